@@ -1,0 +1,46 @@
+"""Timing, and writing the tables and figures that the manual includes."""
+
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+RESULTS = Path(__file__).parent.parent / "docs" / "results"
+
+
+def timed(call: Callable[[], Any], repeats: int = 5, warm_up: bool = True) -> tuple[float, Any]:
+    """The median time in seconds of some calls, and the last answer."""
+    if warm_up:
+        call()
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        answer = call()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times)), answer
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1e3:,.0f} ms" if seconds >= 0.1 else f"{seconds * 1e3:.3g} ms"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 20 else f"{ratio:.1f}×" if ratio >= 3 else f"{ratio:.2f}×"
+
+
+def table(name: str, header: list[str], rows: Iterable[list[Any]], folder: Path = RESULTS) -> None:
+    """Print a Markdown table as its rows arrive, then save it."""
+    lines = [f"| {' | '.join(header)} |", "|---" * len(header) + "|"]
+    print(f"\n{name}", *lines, sep="\n", flush=True)
+    for row in rows:
+        lines.append(f"| {' | '.join(map(str, row))} |")
+        print(lines[-1], flush=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def figure(name: str, fig: Any, folder: Path = RESULTS) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    fig.savefig(folder / f"{name}.png", dpi=90)

@@ -1,0 +1,1 @@
+"""Where the variables may lie, and the convex terms added to the objectives."""

@@ -1,0 +1,186 @@
+"""Convex sets. Each describes itself in cvxpy and, where it can, in a form that is solved in batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..arrays import Array, norm
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The constraint ``normal · x + Σ weight · |x − center| ≤ limit``, or equality with no weight."""
+
+    normal: Array
+    limit: float
+    equality: bool = False
+    kink: tuple[Array, Array] | None = None  # weight, center
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A set as an intersection that the batched solvers take."""
+
+    bounds: tuple[Array | float, Array | float] = (-np.inf, np.inf)  # functions are never called outside
+    hull: tuple[Array | float, Array | float] = (-np.inf, np.inf)  # a box known to hold the set
+    limits: list[Limit] = field(default_factory=list)
+    ball: tuple[Array, float] | None = None  # center, radius
+
+
+class Set(ABC):
+    """Base of convex sets. A new set needs only `constraints`; `shape` makes it fast."""
+
+    @abstractmethod
+    def constraints(self, x: Any) -> list:
+        """The set as cvxpy constraints on the variable ``x``."""
+
+    def shape(self, n: int) -> Shape | None:
+        """The set in n variables, for the batched solvers, or None to go through cvxpy."""
+        return None
+
+
+@dataclass(frozen=True)
+class Simplex(Set):
+    """Non-negative variables that sum to one, such as the weights of a portfolio.
+
+    Examples
+    --------
+    >>> import moosolve as moo
+    >>> problem = moo.Problem(lambda x: [x[0], x @ x], n_var=3, constraints=moo.Simplex())
+    >>> moo.pareto_front(problem, 5).X.sum(axis=1).round(9).tolist()
+    [1.0, 1.0, 1.0, 1.0, 1.0]
+    """
+
+    def constraints(self, x: Any) -> list:
+        return [x >= 0, x.sum() == 1]
+
+    def shape(self, n: int) -> Shape:
+        return Shape(bounds=(0.0, 1.0), limits=[Limit(np.ones(n), 1.0, equality=True)])
+
+
+@dataclass(frozen=True, eq=False)
+class _NormBall(Set):
+    radius: float
+    center: Any = 0.0
+
+    def __post_init__(self) -> None:
+        checks.number("radius", self.radius)
+        object.__setattr__(self, "center", checks.floats("center", self.center, 0, 1))
+
+    def _center_and_hull(self, n: int) -> tuple[Array, tuple[Array, Array]]:
+        center = checks.one_each("center", self.center, n, "variables")
+        return center, (center - self.radius, center + self.radius)
+
+
+class Ball(_NormBall):
+    """The Euclidean ball ``‖x − center‖₂ ≤ radius``.
+
+    Parameters
+    ----------
+    radius : float
+    center : float or array of shape (n,)
+
+    Examples
+    --------
+    >>> import moosolve as moo
+    >>> disc = moo.Problem(lambda x: x, n_var=2, constraints=moo.Ball(2.0))
+    >>> moo.pareto_front(disc).F.min(axis=0).round(6).tolist()
+    [-2.0, -2.0]
+    """
+
+    def constraints(self, x: Any) -> list:
+        import cvxpy as cp
+
+        return [cp.norm(x - self.center) <= self.radius]
+
+    def shape(self, n: int) -> Shape:
+        center, hull = self._center_and_hull(n)
+        return Shape(hull=hull, ball=(center, self.radius))
+
+
+class L1Ball(_NormBall):
+    """The ball ``‖x − center‖₁ ≤ radius``.
+
+    Parameters
+    ----------
+    radius : float
+    center : float or array of shape (n,)
+
+    Examples
+    --------
+    >>> import moosolve as moo
+    >>> diamond = moo.Problem(lambda x: x, n_var=2, constraints=moo.L1Ball(2.0))
+    >>> moo.pareto_front(diamond, 3).F.sum(axis=1).round(6).tolist()
+    [-2.0, -2.0, -2.0]
+    """
+
+    def constraints(self, x: Any) -> list:
+        import cvxpy as cp
+
+        return [cp.norm1(x - self.center) <= self.radius]
+
+    def shape(self, n: int) -> Shape:
+        center, hull = self._center_and_hull(n)
+        return Shape(hull=hull, limits=[Limit(np.zeros(n), self.radius, kink=(np.ones(n), center))])
+
+
+@dataclass(frozen=True)
+class ConvexSet(Set):
+    """Any convex set, written in cvxpy. Each step of each point is then one call of a conic solver.
+
+    Parameters
+    ----------
+    build : callable
+        Takes a cvxpy variable of shape (n,) and returns a list of constraints.
+
+    Examples
+    --------
+    >>> import cvxpy as cp, moosolve as moo
+    >>> rounded_square = moo.ConvexSet(lambda x: [cp.norm(x, 4) <= 1])
+    >>> problem = moo.Problem(lambda x: x, n_var=2, constraints=rounded_square)
+    """
+
+    build: Callable[[Any], Any]
+
+    def constraints(self, x: Any) -> list:
+        import cvxpy as cp
+
+        built = self.build(x)
+        rules = list(built) if isinstance(built, list | tuple) else [built]
+        if not all(isinstance(rule, cp.Constraint) and rule.is_dcp() for rule in rules):
+            raise ValueError("ConvexSet needs constraints that cvxpy knows to be convex; try NonlinearConstraint")
+        return rules
+
+
+class Polytope(Set):
+    """SciPy's ``LinearConstraint``: ``lower ≤ A x ≤ upper``."""
+
+    def __init__(self, constraint: Any) -> None:
+        A = constraint.A.toarray() if hasattr(constraint.A, "toarray") else constraint.A
+        self.A = checks.floats("LinearConstraint's A", A, 2)
+        lower, upper = (checks.floats("its limits", end, 1, finite=False) for end in (constraint.lb, constraint.ub))
+        if np.isnan(lower).any() or np.isnan(upper).any():
+            raise ValueError("LinearConstraint's limits contain NaN; use inf for no limit")
+        if ((lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
+            raise ValueError("LinearConstraint is infeasible: a lower limit is above its upper limit")
+        self.limits = [Limit(a, high, low == high) for a, low, high in zip(self.A, lower, upper, strict=True)]
+        self.limits += [Limit(-a, -low) for a, low in zip(self.A[lower < upper], lower[lower < upper], strict=True)]
+        self.limits = [row for row in self.limits if row.limit < np.inf]
+
+    def constraints(self, x: Any) -> list:
+        rules = []
+        for equality in (False, True):
+            if rows := [row for row in self.limits if row.equality == equality]:
+                A = np.array([np.append(row.normal, -row.limit) / (norm(row.normal) or 1.0) for row in rows])
+                excess = A[:, :-1] @ x + A[:, -1]
+                rules.append(excess == 0 if equality else excess <= 0)
+        return rules
+
+    def shape(self, n: int) -> Shape:
+        if self.A.shape[1] != n:
+            raise ValueError(f"LinearConstraint has {self.A.shape[1]} columns, but there are {n} variables")
+        return Shape(limits=self.limits)

@@ -1,0 +1,121 @@
+"""What the iteration loop asks of a method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..arrays import Array, finite_rows, with_rows
+from ..criticality import judge
+from ..model.evaluator import Evaluator
+from ..points import Memory, Points, State
+from ..status import Status
+
+FARTHEST = 1e30  # times a variable's scale; a point beyond has diverged
+
+
+@dataclass(frozen=True)
+class Run:
+    """What stays the same throughout a run."""
+
+    evaluator: Evaluator
+    tol: float
+    seed: int
+    last_iteration: int
+    watched: bool  # whether every iterate is shown to the user
+
+    def rng(self, iteration: int) -> np.random.Generator:
+        """Random numbers that depend only on the seed and the iteration, so that resuming is exact."""
+        return np.random.default_rng([self.seed, iteration + 1])
+
+
+class Method(ABC):
+    """Base of methods: frozen settings, and functions from one `State` to the next."""
+
+    max_iter: ClassVar[int] = 1000
+    keeps_starts: ClassVar[bool] = True  # whether row i is always start i
+
+    def name(self) -> str:
+        """What a run must have been made by, to be resumed by this method."""
+        return type(self).__name__
+
+    def starts(self) -> int | None:
+        """The number of starts, if the settings fix it."""
+        return None
+
+    def affordable(self, n_starts: int, evaluator: Evaluator) -> int:
+        """How many starts to draw."""
+        return n_starts
+
+    def check(self, evaluator: Evaluator) -> None:
+        """Refuse a problem for which the method has no sound meaning."""
+        if evaluator.nonlinear:
+            raise ValueError(
+                f"{type(self).__name__} needs a convex set, so it takes no NonlinearConstraint: use pareto_front, "
+                "or write a convex constraint as a ConvexSet"
+            )
+
+    def start(self, run: Run, points: Points) -> State:
+        """The state before the first iteration."""
+        return State(points, iteration=-1).after(points, Memory())
+
+    @abstractmethod
+    def advance(self, run: Run, state: State) -> State:
+        """One iteration."""
+
+    def current(self, run: Run, state: State) -> Points:
+        """The points to show now. Evaluates nothing."""
+        return state.everything()
+
+    def finish(self, run: Run, state: State) -> Points:
+        """The points to return at the end, each with its criticality."""
+        return with_verdicts(run, state.everything())
+
+    def remark(self, state: State, points: Points, reason: Status) -> str:
+        """Anything more that the result's message should say."""
+        return ""
+
+
+def with_verdicts(run: Run, points: Points) -> Points:
+    """Judge the points that have not converged, since they may have earned it with their last step."""
+    rows = np.flatnonzero(np.isin(points.status, (Status.RUNNING, Status.STALLED, Status.SMALL_THETA)))
+    if len(rows) == 0:
+        return points
+    return judged(run, points, rows, run.evaluator.jacobian(points.X[rows], points.F[rows]))
+
+
+def judged(run: Run, points: Points, rows: Array, J: Array) -> Points:
+    """The points, with a criticality and a status for the given rows, whose Jacobians are J."""
+    if len(rows) == 0:
+        return points
+    criticality, weights, flat = judge(run.evaluator, points.X[rows], points.F[rows], J)
+    critical = (criticality <= run.tol) & (run.tol > 0)
+    status = np.where(critical, Status.CONVERGED, np.where(flat, Status.FLAT, points.status[rows]))
+    return points.replace(
+        status=with_rows(points.status, rows, status),
+        criticality=with_rows(points.criticality, rows, criticality),
+        weights=with_rows(points.weights, rows, weights),
+    )
+
+
+def stopped(points: Points, rows: Array, status: Status) -> Points:
+    """The points, with a status for those of the given rows (a mask) that were still running."""
+    if not rows.any():
+        return points
+    return points.replace(status=np.where(rows & (points.status == Status.RUNNING), status, points.status))
+
+
+def arrived(evaluator: Evaluator, points: Points, X: Array, F: Array) -> Points:
+    """The points after the running ones have moved to X. One that would land on trouble stays, and stops."""
+    sound = finite_rows(F) & (np.abs(X) < FARTHEST * evaluator.scale).all(axis=1)
+    if not sound.all():
+        runaway = (F == -np.inf).any(axis=1) | (np.abs(X) >= FARTHEST * evaluator.scale).any(axis=1)
+        points = stopped(stopped(points, runaway, Status.DIVERGED), ~sound, Status.NON_FINITE)
+    running = points.status == Status.RUNNING
+    return points.replace(
+        X=np.where(running[:, None], X, points.X),
+        F=np.where(running[:, None], F, points.F),
+        nit=points.nit + running,
+        criticality=np.where(running, np.inf, points.criticality),
+    )

@@ -1,0 +1,112 @@
+"""Descent: any direction with any step rule."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import ALL, Array, dot, finite_rows, norm, or_one
+from ..criticality import gradient_sizes, worth_judging
+from ..directions import Direction, Move, Position
+from ..model.evaluator import Evaluator
+from ..model.ray import Ray
+from ..points import Memory, Points, State
+from ..status import Status
+from ..steps import Line, StepRule
+from .base import Method, Run, arrived, judged, stopped
+
+
+class DescentMethod(Method):
+    """A method that repeats: choose a direction, stop where critical, choose a step, move."""
+
+    theta_tol: float | None = None
+
+    def parts(self) -> tuple[Direction, StepRule]:
+        raise NotImplementedError
+
+    def advance(self, run: Run, state: State) -> State:
+        evaluator, points, memory = run.evaluator, state.live, Memory(state.memory)
+        direction, rule = self.parts()
+
+        points, at = locate(evaluator, points, evaluator.jacobian(points.X, points.F), memory)
+        evaluator.ngrad += points.F.size
+        move = direction(evaluator, at, memory)
+        points = retire_critical(run, points, at, move)
+        if self.theta_tol is not None:
+            points = stopped(points, np.abs(points.theta) <= self.theta_tol, Status.SMALL_THETA)
+        points = step_along(evaluator, points, at, direction, move, rule, memory)
+        return state.after(points, memory)
+
+
+@dataclass(frozen=True)
+class Descent(DescentMethod):
+    """Any direction with any step rule, for trying out new ones.
+
+    Parameters
+    ----------
+    direction : moosolve.directions.Direction
+    step : moosolve.steps.StepRule
+
+    Examples
+    --------
+    >>> import moosolve as moo
+    >>> from moosolve.directions import Proximal
+    >>> from moosolve.problems import Lov1
+    >>> bool(moo.minimize(Lov1(), Descent(Proximal(), moo.MaxType())).converged.all())
+    True
+    """
+
+    direction: Direction
+    step: StepRule
+
+    def parts(self) -> tuple[Direction, StepRule]:
+        return self.direction, self.step
+
+
+def locate(evaluator: Evaluator, points: Points, J: Array, memory: Memory) -> tuple[Points, Position]:
+    """The position of the points, whose Jacobians are J. Those with a broken one stop."""
+    if not np.isfinite(J).all():
+        sound = finite_rows(J)
+        points, J = stopped(points, ~sound, Status.NON_FINITE), np.where(sound[:, None, None], J, 0.0)
+    mask = gradient_sizes(evaluator, J).any(axis=2)  # an objective with no slope would block all the others
+    mask |= ~mask.any(axis=1, keepdims=True)
+    at = Position(points.X, points.F, J, mask, points.X - memory.get("X", points.X), J - memory.get("J", J))
+    memory["X"], memory["J"] = points.X, J
+    return points, at
+
+
+def retire_critical(run: Run, points: Points, at: Position, move: Move) -> Points:
+    """Note the move's slope and weights, and stop the points that are critical or have no move."""
+    points = points.replace(theta=dot(move.weights, move.slopes), weights=move.weights)
+    curvature = norm(at.last_change) / or_one(norm(at.last_step))[:, None]
+    likely = worth_judging(run.evaluator, at.X, at.J, move.d, move.weights, move.slopes, curvature, run.tol)
+    rows = np.flatnonzero(likely & (points.status == Status.RUNNING))
+    verdicts = judged(run, points, rows, at.J[rows])
+    running = (verdicts.status == Status.RUNNING)[:, None]
+    points = verdicts.replace(weights=np.where(running, move.weights, verdicts.weights))
+    return stopped(points, ~finite_rows(move.d), Status.STALLED)
+
+
+def step_along(
+    evaluator: Evaluator, points: Points, at: Position, direction: Direction, move: Move, rule: StepRule, memory: Memory
+) -> Points:
+    """Move the running points along their directions, as far as the rule says."""
+    running = points.status == Status.RUNNING
+    ray = Ray(evaluator, at.X, at.F, at.J, np.where(running[:, None], move.d, 0.0))
+    running &= (at.X + ray.d != at.X).any(axis=1)
+    everyone_runs = running.all()
+
+    def change(rows: Array, t: Array) -> Array:
+        if everyone_runs:
+            return direction.merit(ray.change(rows, t), at, move, rows)
+        changes, runs = np.full((len(rows), values.shape[1]), -np.inf), running[rows]  # the rest accept any step
+        if runs.any():
+            changes[runs] = direction.merit(ray.change(rows[runs], t[runs]), at, move, rows[runs])
+        return changes
+
+    values = np.nan_to_num(direction.merit(at.F, at, move, ALL), neginf=0.0)
+    theta = np.minimum(direction.merit(move.slopes, at, move, ALL).max(axis=1), 0.0)
+    line = Line(values, theta, dot(ray.d, ray.d), points.nit, memory, change, evaluator.specification.lipschitz)
+    t = np.where(running, rule(line), 0.0)
+    X, F = ray.land(t)
+    points = stopped(points.replace(step=np.where(running, t, np.nan)), (X == at.X).all(axis=1), Status.STALLED)
+    return arrived(evaluator, points, X, F)

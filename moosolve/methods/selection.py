@@ -1,0 +1,138 @@
+"""The selection type of GCGMMO: descent on every subset of the objectives, then survival of the best."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from .. import checks
+from ..arrays import Array, or_one
+from ..directions import ConditionalGradient
+from ..model.evaluator import Evaluator
+from ..pareto import crowding_distance, rank
+from ..points import Memory, Points, State
+from ..status import Status
+from ..steps import Armijo
+from .base import Method, Run, with_verdicts
+from .descent import locate, step_along
+from .named import GCGMMO, require_compact
+
+MOST_OBJECTIVES = 8
+MOST_NUMBERS = 4_000_000  # in the Jacobians of the children that are made at once
+PATIENCE = 15  # generations without progress that end a run
+POLISH_STEPS = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionGCGMMO(Method):
+    """GCGMMO on a population, with NSGA-II's selection.
+
+    Each point has a child for each of the 2ᵐ − 1 subsets of the objectives, one Armijo step away. The best
+    ``pop_size`` by rank and crowding survive. When the front stops improving, or after ``max_iter``
+    generations, the survivors are polished by descent on all the objectives. For up to 8 objectives.
+
+    Parameters
+    ----------
+    pop_size : int
+    t0 : float in (0, 1], optional
+        Armijo's first step. By default it is drawn anew for each child, which spreads the points. With 1,
+        every full step lands on a face of the set.
+
+    Examples
+    --------
+    >>> import moosolve as moo
+    >>> from moosolve.problems import JOS2
+    >>> moo.minimize(JOS2(), moo.SelectionGCGMMO(pop_size=20)).F.shape
+    (20, 2)
+    """
+
+    pop_size: int = 100
+    t0: float | None = None
+    max_iter: ClassVar[int] = 150
+    keeps_starts: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        checks.count("pop_size", self.pop_size, 1, 1_000_000)
+        if self.t0 is not None:
+            checks.number("t0", self.t0, "(0, 1]")
+
+    def starts(self) -> int:
+        return self.pop_size
+
+    def check(self, evaluator: Evaluator) -> None:
+        super().check(evaluator)
+        require_compact(evaluator)
+        if evaluator.m > MOST_OBJECTIVES:
+            raise ValueError(
+                f"the selection type tries all 2^m − 1 subsets, so it takes at most {MOST_OBJECTIVES} objectives, "
+                f"not {evaluator.m}: use pareto_front"
+            )
+
+    def start(self, run: Run, points: Points) -> State:
+        return State(points.take(points.status == Status.RUNNING), notes={"best": np.array([np.inf, 0.0, 0.0])})
+
+    def advance(self, run: Run, state: State) -> State:
+        evaluator, parents, rng = run.evaluator, state.live, run.rng(state.iteration)
+        J = evaluator.jacobian(parents.X, parents.F)
+        evaluator.ngrad += parents.F.size
+        k, m, _ = J.shape
+        parent, subset = np.divmod(np.arange(k * (2**m - 1)), 2**m - 1)
+        masks = (subset[:, None] + 1 >> np.arange(m) & 1).astype(bool)
+        t0 = self.t0 or 10 ** (-3 * rng.random(len(parent)) ** 1.5) * np.where(rng.random(len(parent)) < 0.1, 1e3, 1)
+        t0 = np.broadcast_to(np.minimum(t0, 1.0), len(parent))
+
+        family = [parents]
+        for part in np.array_split(np.arange(len(parent)), -(-len(parent) * J[0].size // MOST_NUMBERS)):
+            family.append(_children(evaluator, parents.take(parent[part]), J[parent[part]], masks[part], t0[part]))
+        everyone = Points.join(family)
+        survivors = everyone.take(survive(everyone.F, self.pop_size))
+
+        progress = _progress(parents.F, survivors.F, state.notes["best"])
+        return State(survivors, notes={"best": progress}, iteration=state.iteration + 1, over=progress[2] >= PATIENCE)
+
+    def finish(self, run: Run, state: State) -> Points:
+        points, polish = state.live, GCGMMO()
+        polishing = State(points.replace(index=np.arange(len(points.X))), over=state.iteration == 0)
+        while not polishing.over and polishing.iteration < POLISH_STEPS:
+            polishing = polish.advance(run, polishing)
+        return with_verdicts(run, polishing.everything())
+
+
+def _children(evaluator: Evaluator, parents: Points, J: Array, masks: Array, t0: Array) -> Points:
+    """One Armijo step from t0 on the objectives in each mask. Returns the children that moved."""
+    direction, memory = ConditionalGradient(), Memory()
+    parents, at = locate(evaluator, parents, J, memory)
+    at = at.replace(mask=masks)
+    move = direction(evaluator, at, memory)
+    theta = np.where(masks, move.slopes, -np.inf).max(axis=1)
+    # A subset on which the point is already critical has no step worth searching for.
+    promising = theta < -1e-9 * (np.abs(J * move.d[:, None]).sum(axis=2) * move.weights).sum(axis=1)
+    move = move.replace(d=move.d * (t0 * promising)[:, None], slopes=move.slopes * t0[:, None])
+    children = step_along(evaluator, parents.replace(theta=theta), at, direction, move, Armijo(), memory)
+    return children.replace(step=children.step * t0).take(children.status == Status.RUNNING)
+
+
+def survive(F: Array, count: int) -> Array:
+    """The best rows: without duplicates, by rank, then by crowding distance."""
+    rows = np.unique(F, axis=0, return_index=True)[1]
+    if len(rows) <= count:
+        return rows
+    ranks = rank(F[rows])
+    last = np.sort(ranks)[count - 1]
+    safe, tied = rows[ranks < last], rows[ranks == last]
+    while (excess := len(safe) + len(tied) - count) > 0:
+        # Dropping a point makes room for its neighbours, so crowding is measured again as the excess shrinks.
+        tied = np.delete(tied, np.argsort(crowding_distance(F[tied]), kind="stable")[: -(-excess // 5)])
+    return np.concatenate([safe, tied])
+
+
+def _progress(before: Array, after: Array, best: Array) -> Array:
+    """The widest gap's record, unused, and the generations since the front last moved or filled in."""
+    span = or_one(np.ptp(after, axis=0))
+    shift = np.abs(np.concatenate([after.min(axis=0) - before.min(axis=0), after.max(axis=0) - before.max(axis=0)]))
+    gaps = crowding_distance(after)
+    unevenness = np.mean(gaps[gaps < np.inf] ** 2) if (gaps < np.inf).any() else 0.0
+    if (shift > 1e-3 * np.tile(span, 2)).any() or len(after) > len(before):
+        return np.array([unevenness, 0.0, 0.0])
+    improved = unevenness < 0.99 * best[0]
+    return np.array([unevenness, 0.0, 0.0]) if improved else best + (0, 0, 1)

@@ -1,0 +1,194 @@
+"""Indicators of a front's quality, and summaries of multi-task results.
+
+The indicators take objective values ``F`` of shape (k, m), or a result. Reference points are in the
+user's signs. Rows with NaN are left out.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .arrays import Array, finite_rows
+from .pareto import as_minimised
+
+__all__ = ["delta_m", "hypervolume", "igd", "igd_plus", "mean_rank", "spacing"]
+
+# The most non-dominated points, by number of objectives, whose exact hypervolume takes about a minute.
+_EXACT_POINTS = {5: 20_000, 6: 5_000, 7: 1_200, 8: 450, 9: 220, 10: 130, 11: 90, 12: 70}
+
+
+def hypervolume(F: Any, ref: Any, *, maximize: Any = None, exact: bool = True) -> float:
+    """The volume that the points dominate, up to a reference point. Larger is better.
+
+    Parameters
+    ----------
+    F : array of shape (k, m), or Result
+    ref : array of shape (m,)
+        Points that are not better than ``ref`` in every objective add nothing.
+    maximize : bool or m bools, optional
+    exact : bool
+        False gives a deterministic quasi-Monte Carlo estimate. The exact cost is exponential in m, so
+        sets that would take many minutes (over 130 points at m = 10) are refused.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> hypervolume([(1, 3), (2, 2), (3, 1)], ref=(4.5, 4.5))
+    9.25
+    """
+    import moocore
+
+    F, signs = as_minimised(F, maximize)
+    m = len(signs)
+    ref = checks.one_each("ref", checks.floats("ref", ref, 0, 1), m, "objectives") * signs
+    F = F[(ref > F).all(axis=1)]
+    if len(F) == 0 or np.isinf(F).any():
+        return np.inf if len(F) else 0.0
+    if m == 1:
+        return float(ref[0] - F.min())
+    if not exact:
+        return float(moocore.hv_approx(F, ref))
+    if m >= 5 and moocore.is_nondominated(F).sum() > _EXACT_POINTS.get(m, 40):
+        raise ValueError(f"the exact hypervolume of {len(F)} points in {m} objectives is too slow: pass exact=False")
+    return float(moocore.hypervolume(F, ref))
+
+
+def _inverted_distance(indicator: str, F: Any, reference: Any, maximize: Any) -> float:
+    import moocore
+
+    F, signs = as_minimised(F, maximize)
+    reference = checks.floats("reference", getattr(reference, "F", reference), 2)
+    if reference.shape[1] != len(signs) or len(reference) == 0:
+        raise ValueError(f"reference must hold points of {len(signs)} objectives, but has shape {reference.shape}")
+    F = F[finite_rows(F)]
+    if len(F) == 0:
+        return np.inf
+    padding = ((0, 0), (0, int(len(signs) == 1)))  # moocore needs two columns
+    return float(getattr(moocore, indicator)(np.pad(F, padding), np.pad(reference * signs, padding)))
+
+
+def igd(F: Any, reference: Any, *, maximize: Any = None) -> float:
+    """The mean distance from each reference point to its nearest point of ``F``. Smaller is better.
+
+    Parameters
+    ----------
+    F : array of shape (k, m), or Result
+    reference : array of shape (r, m), or Result
+    maximize : bool or m bools, optional
+
+    Returns
+    -------
+    float
+        Infinite if ``F`` has no finite row.
+
+    Examples
+    --------
+    >>> igd([(0, 1)], reference=[(0, 1), (3, 5)])
+    2.5
+    """
+    return _inverted_distance("igd", F, reference, maximize)
+
+
+def igd_plus(F: Any, reference: Any, *, maximize: Any = None) -> float:
+    """`igd` that counts only the objectives in which a point is worse than the reference point.
+
+    Parameters
+    ----------
+    F : array of shape (k, m), or Result
+    reference : array of shape (r, m), or Result
+    maximize : bool or m bools, optional
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> igd_plus([(0, 2)], reference=[(1, 1)])
+    1.0
+    """
+    return _inverted_distance("igd_plus", F, reference, maximize)
+
+
+def spacing(F: Any, *, maximize: Any = None) -> float:
+    """Schott's spacing: the sample deviation of each point's ℓ1 distance to its nearest neighbour.
+
+    Parameters
+    ----------
+    F : array of shape (k, m), or Result
+    maximize : bool or m bools, optional
+
+    Returns
+    -------
+    float
+        0 for evenly spread points, and for fewer than two.
+
+    Examples
+    --------
+    >>> spacing([(0, 2), (1, 1), (2, 0)])
+    0.0
+    """
+    from scipy.spatial import KDTree
+
+    F = as_minimised(F, maximize)[0]
+    F = F[finite_rows(F)]
+    return float(KDTree(F).query(F, 2, p=1)[0][:, 1].std(ddof=1)) if len(F) > 1 else 0.0
+
+
+def _signs(higher_is_better: Any, size: int) -> Array:
+    higher = checks.flags("higher_is_better", higher_is_better)
+    return np.where(checks.one_each("higher_is_better", higher, size, "metrics"), -1.0, 1.0)
+
+
+def delta_m(values: Any, baseline: Any, higher_is_better: Any) -> float | Array:
+    """Δm%: the mean relative loss against single-task baselines, in per cent. Smaller is better.
+
+    Parameters
+    ----------
+    values : array of shape (N,) or (methods, N)
+    baseline : array of shape (N,)
+    higher_is_better : bool or N bools
+
+    Returns
+    -------
+    float, or array of shape (methods,)
+
+    Examples
+    --------
+    >>> delta_m([90, 2.0], baseline=[100, 4.0], higher_is_better=[True, False])
+    -20.0
+    """
+    values = checks.floats("values", values, 1, 2)
+    baseline = checks.one_each("baseline", checks.floats("baseline", baseline, 1), values.shape[-1], "metrics")
+    if not baseline.all():
+        raise ValueError("baseline contains 0, so a relative change is undefined")
+    change = np.mean(100 * _signs(higher_is_better, len(baseline)) * (values - baseline) / abs(baseline), axis=-1)
+    return float(change) if values.ndim == 1 else change
+
+
+def mean_rank(table: Any, higher_is_better: Any) -> Array:
+    """Each method's rank (1 is best, ties averaged), averaged over the metrics.
+
+    Parameters
+    ----------
+    table : array of shape (methods, N)
+        Leave the baseline out.
+    higher_is_better : bool or N bools
+
+    Returns
+    -------
+    array of shape (methods,)
+
+    Examples
+    --------
+    >>> mean_rank([[90, 2.0], [80, 2.0]], higher_is_better=[True, False]).tolist()
+    [1.25, 1.75]
+    """
+    from scipy.stats import rankdata
+
+    table = checks.floats("table", table, 2)
+    return rankdata(table * _signs(higher_is_better, table.shape[1]), axis=0).mean(axis=1)

@@ -1,0 +1,1 @@
+"""The user's problem, and the evaluation of its functions."""

@@ -1,0 +1,55 @@
+"""What a few evaluations before the first step reveal: the values' precision, and a wrong Jacobian."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import EPS, Array, apply, finite_rows
+from .differences import differences
+
+SINGLE = float(np.finfo(np.float32).eps)
+
+
+def precision(F: Array) -> float:
+    """The rounding error of values (k, m) at generic points, relative to their size."""
+    F = F[finite_rows(F)]
+    varies = (F != F[:1]).any(axis=0) & (F != np.round(F, 2)).any(axis=0) if len(F) > 1 else np.False_
+    return SINGLE if (varies & (F.astype(np.float32) == F).all(axis=0)).any() else EPS
+
+
+def dilution(F: Array) -> float:
+    """By what factor, a power of 100, an offset drowns the variation of values (k, m)."""
+    F = F[finite_rows(F)]
+    spread = np.ptp(F, axis=0) if len(F) else np.zeros(F.shape[1])
+    ratio = (np.abs(F).max(axis=0, initial=0.0) / spread)[spread > 0].max(initial=1.0)
+    return float(100 ** np.floor(np.log10(ratio) / 2))
+
+
+def check_jacobian(
+    name: str, values: Callable[[Array], Array], J: Array, X: Array, h: Array, eps: float, bounds: tuple
+) -> None:
+    """Raise if J (k, m, n) disagrees with differences along one random direction at most of the points X.
+
+    The points lie more than 2h inside the bounds. Two step lengths tell how far the differences can be
+    trusted, so kinks and noise raise no alarm.
+    """
+    k, n = X.shape
+    rng = np.random.default_rng(0)
+    v = h * rng.uniform(0.5, 1, (k, n)) * rng.choice([-1, 1], (k, n))
+    F = values((X + np.array([1, -1, 2, -2])[:, None, None] * v).reshape(-1, n)).reshape(4, k, -1)
+    near, far = (F[0] - F[1]) / 2, (F[2] - F[3]) / 4
+    doubt = 10 * np.abs(near - far) + 30 * eps * np.abs(F).max(axis=0)
+    doubt += 1e-3 * np.sqrt(apply(J**2, v**2)) / np.sqrt(n)
+    excess = np.abs(apply(J, v) - near) / doubt
+    wrong = (excess > 1).sum(axis=0) > np.isfinite(doubt).sum(axis=0) / 2
+    if not wrong.any():
+        return
+    i = int(wrong.argmax())
+    point = int(np.nanargmax(excess[:, i]))
+    expected = differences(values, X[[point]], h[[point]], *bounds)[0, i]
+    j = int(np.nanargmax(np.abs(expected - J[point, i]) * h[point]))
+    raise ValueError(
+        f"{name} looks wrong: at x = {np.array2string(X[point], precision=4, threshold=8)} its entry [{i}, {j}] "
+        f"is {J[point, i, j]:.6g}, but finite differences give {expected[j]:.6g}. Rows are functions and "
+        "columns are variables. Leave it out to use finite differences, or pass check_jac=False."
+    )

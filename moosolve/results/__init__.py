@@ -1,0 +1,1 @@
+"""What a run returns, and what users do with it."""

@@ -1,0 +1,76 @@
+"""The record of every iteration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, Batch
+from ..points import Points
+
+
+@dataclass
+class History(Batch):
+    """The iterates of a run. The first axis is the iteration, from 0 (the starts) to T.
+
+    A point that has finished keeps its last ``X`` and ``F``. Where the number of points varies, as in the
+    selection type and `pareto_front`, missing rows are NaN.
+
+    Attributes
+    ----------
+    X : array of shape (T + 1, k, n)
+    F : array of shape (T + 1, k, m)
+        In the user's signs.
+    step : array of shape (T + 1, k)
+        The step size that led to each iterate, or NaN if the point did not move.
+    theta : array of shape (T + 1, k)
+        The slope of that step's direction: GCGMMO's θ.
+    weights : array of shape (T + 1, k, m)
+        The objectives' weights in that direction.
+
+    Examples
+    --------
+    >>> import moosolve as moo
+    >>> from moosolve.problems import Lov1
+    >>> moo.minimize(Lov1(), "psmgd", n_starts=4, max_iter=3, history=True).history.X.shape
+    (4, 4, 2)
+    """
+
+    X: Array
+    F: Array
+    step: Array
+    theta: Array
+    weights: Array
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __repr__(self) -> str:
+        return f"History({len(self) - 1} iterations of {self.X.shape[1]} points: {', '.join(vars(self))})"
+
+
+class Recorder:
+    """Builds a history in buffers that double, so that showing it at every iteration costs nothing."""
+
+    def __init__(self, earlier: History | None = None) -> None:
+        self._buffers = {} if earlier is None else {name: a.copy() for name, a in vars(earlier).items()}
+        self._count = 0 if earlier is None else len(earlier)
+        self._nit: Array | None = None
+
+    def add(self, points: Points, signs: Array, iteration: int, by_start: bool) -> None:
+        """Record the points as they are after ``iteration`` steps."""
+        frame = {name: vars(points)[name] for name in ("X", "step", "theta", "weights")} | {"F": points.F * signs}
+        if by_start:
+            idle = np.where(points.nit < iteration, np.nan, 1.0)
+            frame |= {"step": points.step * idle, "theta": points.theta * idle, "weights": points.weights * idle[:, None]}
+        for name, value in frame.items():
+            buffer = self._buffers.get(name, value[None][:0])
+            more = (max(self._count, 1) * (self._count == len(buffer)), max(len(value) - buffer.shape[1], 0))
+            if any(more):
+                padding = [(0, extra) for extra in (*more, 0)[: buffer.ndim]]
+                buffer = np.pad(buffer, padding, constant_values=np.nan)
+            buffer[self._count, : len(value)] = value
+            self._buffers[name] = buffer
+        self._count += 1
+
+    def history(self) -> History:
+        return History(**{name: buffer[: self._count] for name, buffer in self._buffers.items()})

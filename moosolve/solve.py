@@ -1,0 +1,139 @@
+"""The two entry points."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .front import FrontTracer
+from .launch import Options, launch
+from .methods import METHODS, Method
+from .model.problem import Problem
+from .results.result import Result
+
+
+def pareto_front(
+    problem: Problem,
+    n_points: int = 100,
+    *,
+    spacing: str = "even",
+    x0: Any = None,
+    resume: Result | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    max_eval: int | None = None,
+    seed: int | np.random.Generator = 0,
+    history: bool = False,
+    callback: Callable[[Result], Any] | None = None,
+    progress: bool | None = None,
+    workers: Any = None,
+) -> Result:
+    """The whole Pareto front: non-dominated, converged points, with each objective's best among them.
+
+    Parameters
+    ----------
+    problem : Problem
+    n_points : int
+        Fewer are returned, and the message says so, if the front has fewer or a budget runs out.
+    spacing : {"even", "hypervolume"}
+        Equal distances with every objective scaled by the front's range, or the largest hypervolume.
+    x0 : array of shape (n,) or (k, n), or Result, optional
+        Points to start from, beside the random ones: an earlier front, or another tool's population.
+    max_iter : int, optional
+        The most rounds, each of which plans new points and solves for them. 60 by default.
+    resume, tol, max_time, max_eval, seed, history, callback, progress, workers
+        As in `minimize`.
+
+    Returns
+    -------
+    Result
+        Sorted by the first objective, best first.
+
+    Examples
+    --------
+    >>> from moosolve.problems import ZDT3
+    >>> front = pareto_front(ZDT3())
+    >>> front.F.shape, front.message
+    ((100, 2), '100 of 100 points converged.')
+    """
+    method = FrontTracer(n_points, spacing)
+    options = Options(x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers)
+    return launch(problem, method, method.starts(), options)
+
+
+def minimize(
+    problem: Problem,
+    method: Method | str,
+    *,
+    x0: Any = None,
+    n_starts: int | None = None,
+    resume: Result | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    max_eval: int | None = None,
+    seed: int | np.random.Generator = 0,
+    history: bool = False,
+    callback: Callable[[Result], Any] | None = None,
+    progress: bool | None = None,
+    workers: Any = None,
+) -> Result:
+    """Run one method from many starts at once.
+
+    Parameters
+    ----------
+    problem : Problem
+    method : method object or str
+        "gcgmmo", "selection", "psmgd", "mgda", "weighted-sum" or "proximal-gradient".
+    x0 : array of shape (n,) or (k, n), or Result, optional
+        The starts. One outside the set is moved to its nearest point.
+    n_starts : int, optional
+        The number of random starts, without ``x0``: 100 by default, or ``pop_size``.
+    resume : Result, optional
+        Go on exactly where that run stopped. The budgets then count further work.
+    tol : float, optional
+        The largest criticality that counts as converged: 1e-6, or 1e-5 where cvxpy solves the
+        subproblems. 0 never stops a point for being critical.
+    max_iter : int, optional
+        The most steps (1000), or generations of the selection type (150).
+    max_time : float, optional
+        Seconds. The starts are always evaluated.
+    max_eval : int, optional
+        The most points at which to compute values, finite differences included. Never exceeded.
+    seed : int or numpy.random.Generator
+    history : bool
+        Keep every iterate in ``result.history``.
+    callback : callable, optional
+        Gets the result so far after each iteration, and stops the run by returning True.
+    progress : bool, optional
+        By default a bar appears in terminals and notebooks once a run has taken two seconds.
+    workers : int, executor or map-like callable, optional
+        Where to evaluate expensive functions. -1 uses every core.
+
+    Returns
+    -------
+    Result
+        One row for each start, in order. The selection type returns its survivors.
+
+    Raises
+    ------
+    KeyboardInterrupt, or any exception of the problem's functions
+        With the points so far in its ``partial_result``.
+
+    Examples
+    --------
+    >>> from moosolve.problems import Lov1
+    >>> minimize(Lov1(), "gcgmmo", n_starts=5).message
+    '5 of 5 points converged.'
+    """
+    if isinstance(method, type) and issubclass(method, Method):
+        raise TypeError(f"method must be an instance: write {method.__name__}()")
+    if not isinstance(method, Method):
+        method = METHODS[checks.choice("method", method, METHODS)]()
+    if n_starts is not None and (x0 is not None or resume is not None):
+        raise ValueError("give n_starts, or x0 or resume, but not both")
+    count = (method.starts() or 100) if n_starts is None else checks.count("n_starts", n_starts)
+    options = Options(x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers)
+    return launch(problem, method, count if x0 is None else 1, options)

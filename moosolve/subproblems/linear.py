@@ -1,0 +1,139 @@
+"""The conditional-gradient subproblem: a linear programme with few rows and bounded columns.
+
+A dual simplex method with a long-step ratio test runs on all points at once. Each answer is certified by
+its duality gap.
+"""
+
+import numpy as np
+
+from ..arrays import Array, apply, clip, combine, dot, or_one
+from .rows import Rows
+
+TIE_BREAK = 1e-11  # weight of the rows' sum, which picks a minimiser that no other beats in every row
+GAP = 5e-10  # the certificate, in units of each row's range
+
+
+def solve_linear(rows: Rows, low: Array, high: Array) -> tuple[Array, Array, Array]:
+    """Solve ``rows`` over finite ``low ≤ d ≤ high``: returns d, the multipliers, and which were solved."""
+    on = rows.cap > 0
+    width = or_one(high - low)
+    span = apply(np.abs(rows.A), high - low) * on
+    # Each row in units of its own range, and τ in those of the narrowest objective.
+    unit = or_one(span)
+    ranges = np.where(rows.share > 0, span / rows.share, np.inf)
+    narrowest = ranges.min(axis=1, keepdims=True)
+    scaled = rows.replace(
+        A=rows.A * width[:, None] * (on / unit)[:, :, None],
+        b=np.where(on, rows.b / unit, -1.0),
+        share=np.where(ranges > 0, narrowest / ranges, 1.0),
+    )
+    bottom, top = low / width, high / width
+    cost = TIE_BREAK * combine(1.0 * (rows.share > 0), scaled.A)
+    v, w = _dual_simplex(scaled, cost, bottom, top)
+    solved = _certified(scaled, bottom, top, v, w)
+    for i in np.flatnonzero(~solved):
+        answer = _general_solver(scaled.take(np.array(i)), cost[i], bottom[i], top[i])
+        if answer is not None:
+            (v[i], w[i]), solved[i] = answer, True
+    w = w / unit
+    w *= (narrowest > 0) | (ranges == 0)  # a row of zeros settles τ alone
+    d = np.where(v <= bottom, low, np.where(v >= top, high, v * width))
+    return d, w / or_one(dot(w, rows.share))[:, None], solved
+
+
+def _dual_simplex(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """The columns are d and a slack for each row. τ is basic throughout, in the narrowest objective's row."""
+    k, r, n = rows.A.shape
+    at = np.arange(k)
+    M = np.concatenate([rows.A, np.broadcast_to(np.eye(r), (k, r, r))], axis=2)
+    low = np.hstack([low, np.zeros((k, r))])
+    high = np.hstack([high, np.where(rows.floor < 0, 0.0, np.inf)])
+    b, home = rows.b, rows.share.argmax(axis=1)
+
+    inverse = np.tile(np.eye(r), (k, 1, 1))
+    inverse[at, :, home] = -rows.share
+    basis = np.tile(np.arange(n, n + r), (k, 1))
+    is_tau = np.arange(r) == home[:, None]
+    reduced = M[at, home]
+    reduced[:, :n] += cost
+    # +1 for a column at its lower bound, −1 at its upper bound, 0 in the basis.
+    side = np.where(reduced < 0, -1.0, 1.0)
+    side[:, n:] = is_tau
+
+    solution, multipliers, live = np.zeros((k, n + r)), np.zeros((k, r)), at
+    for remaining in range(50 + 20 * r, -1, -1):
+        x = np.where(side < 0, high, low * side)
+        basic = -apply(inverse, b + apply(M, x))
+        over = basic - high[at[:, None], basis]
+        excess = np.where(is_tau, 0.0, np.maximum(over, low[at[:, None], basis] - basic))
+        excess[~(excess > 1e-12)] = 0.0
+        leaving = (excess**2 / dot(inverse, inverse)).argmax(axis=1)
+        excess = excess[at, leaving]
+        going = (excess > 0) & (remaining > 0)
+        if not going.all():
+            point, slot = np.nonzero(~is_tau)
+            x[point, basis[point, slot]] = basic[point, slot]
+            solution[live], multipliers[live] = x, reduced[:, n:]
+            if not going.any():
+                break
+            live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving = (
+                a[going]
+                for a in (live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving)
+            )
+            at = np.arange(len(live))
+
+        sign = np.where(over[at, leaving] > 0, 1.0, -1.0)
+        row = inverse[at, leaving]
+        alpha = combine(sign[:, None] * row, M)
+        entering, flips = _long_step(alpha * side, reduced * side, high - low, excess)
+
+        side[flips] *= -1
+        side[at, basis[at, leaving]] = -sign
+        side[at, entering] = 0.0
+        reduced -= (reduced[at, entering] / alpha[at, entering])[:, None] * alpha
+        reduced[at, entering] = 0.0
+        column = apply(inverse, M[at, :, entering])
+        row = row / column[at, leaving, None]
+        inverse -= column[:, :, None] * row[:, None]
+        inverse[at, leaving] = row
+        basis[at, leaving] = entering
+    return solution[:, :n], multipliers
+
+
+def _long_step(gain: Array, price: Array, width: Array, excess: Array) -> tuple[Array, tuple[Array, Array]]:
+    """Flip columns to their other bound, cheapest first, until one would use up the excess: it enters."""
+    at = np.arange(len(gain))
+    useful = (gain > 1e-13) & (width > 0)
+    order = np.where(useful, np.maximum(price, 0.0) / gain, np.inf).argsort(axis=1)
+    supply = np.where(useful, gain * width, np.inf)[at[:, None], order].cumsum(axis=1)
+    short = supply < excess[:, None] - 1e-13
+    short[:, -1] = False
+    point, place = np.nonzero(short)
+    return order[at, short.argmin(axis=1)], (point, order[point, place])
+
+
+def _certified(rows: Rows, low: Array, high: Array, d: Array, w: Array) -> Array:
+    w = np.maximum(w, rows.floor)
+    slope = combine(w, rows.A)
+    bound = (dot(w, rows.b) + np.minimum(slope * low, slope * high).sum(axis=1)) / dot(w, rows.share)
+    gap = rows.b + apply(rows.A, clip(d, low, high)) - rows.share * bound[:, None]
+    return (np.where(rows.floor < 0, np.abs(gap), gap) <= GAP).all(axis=1)
+
+
+def _general_solver(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Array, Array] | None:
+    from scipy.optimize import linprog
+
+    A, equal = np.column_stack([rows.A, -rows.share]), rows.floor < 0
+    if not np.isfinite(A).all():
+        return None
+    answer = linprog(
+        np.append(cost, 1.0),
+        *(A[~equal], -rows.b[~equal], A[equal], -rows.b[equal]),
+        bounds=[*zip(low, high, strict=True), (None, None)],
+        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+    )
+    if not answer.success:
+        return None
+    w = np.empty(len(A))
+    w[~equal], w[equal] = -answer.ineqlin.marginals, -answer.eqlin.marginals
+    return answer.x[:-1], w

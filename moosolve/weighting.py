@@ -1,0 +1,45 @@
+"""Weights of the objectives from the Gram matrix of their gradients."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .arrays import Array
+from .subproblems.min_norm import gram_root, min_norm_weights
+
+
+def read_preference(preference: Any) -> Array | None:
+    """Positive numbers with mean 1, or None."""
+    if preference is None:
+        return None
+    values = checks.floats("preference", preference, 1)
+    if not (values.size and (values > 0).all()):
+        raise ValueError(f"preference must hold a positive number for each objective, not {preference!r}")
+    return values / values.mean()
+
+
+def preferred(preference: Array | None, m: int) -> Array:
+    """The preference for m objectives, equal by default."""
+    return np.ones(m) if preference is None else checks.one_each("preference", preference, m, "objectives")
+
+
+def weights_of_gram(gram: Array, weighting: Callable[[Array], Any] | None, units: Array | None) -> Array:
+    """The weights (m,) that ``weighting``, by default min-norm, gives to gradients divided by ``units``.
+
+    They are for the gradients as they were, and have the same sum. NaN if the Gram matrix is not finite.
+    """
+    m = len(gram)
+    units = preferred(units, m)
+    gram = gram / np.outer(units, units)
+    if not np.isfinite(gram).all():
+        return np.full(m, np.nan)
+    if weighting is None:
+        sloped = np.diag(gram) > 0  # a zero gradient would take all the weight, and stop the others
+        sloped |= ~sloped.any()
+        w = np.zeros(m)
+        w[sloped] = min_norm_weights(gram_root(gram[np.ix_(sloped, sloped)])[None])[0]
+    else:
+        w = checks.one_each("weighting's result", checks.floats("its result", weighting(gram), 1, finite=False), m, "tasks")
+    return w / units * (np.abs(w).sum() / (np.abs(w / units).sum() or 1.0))
