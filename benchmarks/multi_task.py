@@ -112,13 +112,15 @@ def main(arguments=None):
     fig, axes = plt.subplots(1, 3, figsize=(12, 3.8), layout="constrained")
     for ax, (name, (first, second)) in zip(axes, sources.items(), strict=True):
         rng = np.random.default_rng(0)
-        data = [compose(first[i], second[i], size, rng) for i, size in enumerate((options.size, options.size // 6))]
+        is_subset = second is digits and not options.mnist
+        size = options.size // 3 if is_subset else options.size  # few digits do not fill many images
+        data = [compose(first[i], second[i], count, rng) for i, count in enumerate((size, size // 6))]
         logs = {method: train(method, *data, options.epochs) for method in BASELINES + METHODS}
         header = ["Method", "Train 1", "Train 2", "Test 1", "Test 2", "Δm%", "Mean Rank", "Passes", "Time to loss"]
         report.table(f"multi-{name}", header, rows_of(name, logs), options.out)
         for method in METHODS:
             ax.semilogy(*logs[method].curve(), label=method, linewidth=1)
-        subset = " (digits from a subset)" if "mnist" in name and not options.mnist else ""
+        subset = " (digits from a subset)" if is_subset else ""
         ax.set(title=f"multi-{name}{subset}", xlabel="seconds", ylabel="mean training loss")
     axes[0].legend()
     report.figure("multi-task", fig, options.out)

@@ -120,6 +120,9 @@ def _begin(loop: Loop, given: Array | None, n_starts: int) -> State:
             X, F = sample_where_finite(evaluator, run.rng(-1), method.affordable(n_starts, evaluator))
         else:
             F = evaluator.values(X)
+        if not finite_rows(F).any():
+            _refuse_non_finite(evaluator, F)
+        return method.start(run, Points.new(X, F))
     except OutOfBudget:
         raise ValueError(f"max_eval={evaluator.max_eval} is too small to check the problem and evaluate the starts") from None
     except BaseException as error:
@@ -127,9 +130,6 @@ def _begin(loop: Loop, given: Array | None, n_starts: int) -> State:
         unseen = Points.new(X, np.full((len(X), max(evaluator.m, 1)), np.nan))
         vars(error)["partial_result"] = loop.unevaluated(unseen)
         raise
-    if not finite_rows(F).any():
-        _refuse_non_finite(evaluator, F)
-    return method.start(run, Points.new(X, F))
 
 
 def _refuse_non_finite(evaluator: Evaluator, F: Array) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
-from .front import FrontTracer
+from .front import SAMPLES, FrontTracer
 from .launch import Options, launch
 from .methods import METHODS, Method
 from .model.problem import Problem
@@ -58,9 +58,9 @@ def pareto_front(
     >>> front.F.shape, front.message
     ((100, 2), '100 of 100 points converged.')
     """
-    method = FrontTracer(n_points, spacing)
+    method = FrontTracer(n_points, spacing, warm=x0 is not None)
     options = Options(x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers)
-    return launch(problem, method, method.starts(), options)
+    return launch(problem, method, SAMPLES, options)
 
 
 def minimize(

@@ -1,7 +1,8 @@
 """What the iteration loop asks of a method."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -24,6 +25,8 @@ class Run:
     seed: int
     last_iteration: int
     watched: bool  # whether every iterate is shown to the user
+    # A method whose iterations are long leaves a way here to rescue the points of an interrupted one.
+    underway: list[Callable[[], Points]] = field(default_factory=list)
 
     def rng(self, iteration: int) -> np.random.Generator:
         """Random numbers that depend only on the seed and the iteration, so that resuming is exact."""

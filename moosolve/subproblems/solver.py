@@ -27,6 +27,7 @@ class Solution(Batch):
     free: Array  # (k, n): variables that stop at no bound or kink
     normals: Array  # (k, r + s, n): each row's gradient, right for the free variables
     shrink: Array  # (k,): below 1 on a ball's surface
+    pinned: Array  # (k, columns): d on each segment that it stops at the end of, else NaN
 
     @property
     def weights(self) -> Array:
@@ -77,11 +78,15 @@ class Subproblems:
         mix: Array | None = None,
         shift: Array | None = None,
         start: Array | None = None,
+        pinned: Array | None = None,
     ) -> Solution:
-        """Minimise the largest row plus Σ (d − shift)² / (2·step). ``start`` guesses the multipliers."""
+        """Minimise the largest row plus Σ (d − shift)² / (2·step).
+
+        ``start`` guesses the multipliers. ``pinned`` keeps an earlier solution's bounds and kinks.
+        """
         held = self._held(rows, mix)
         if self.domain.is_batched or (self.domain.set_is_batched and not held.any()):
-            return self._batched_proximal(X, rows, held, step, shift, start)
+            return self._batched_proximal(X, rows, held, step, shift, start, pinned)
         return self._through_cvxpy(X, rows, held, step, 0 * X if shift is None else shift)
 
     def project(self, X: Array) -> Array:
@@ -161,17 +166,16 @@ class Subproblems:
         return rows.beside(Rows(np.broadcast_to(normals, (len(X), *normals.shape)), b, zero, floor, zero + np.inf))
 
     def _batched_proximal(
-        self, X: Array, rows: Rows, held: Array, step: Array, shift: Array | None, start: Array | None
+        self, X: Array, rows: Rows, held: Array, step: Array, shift: Array | None, start: Array | None, pinned: Array | None
     ) -> Solution:
         segments, ball = self._segments, self.domain.ball
         nearest, shift = segments.nearest(X), np.zeros_like(X) if shift is None else shift
         full = self._with_domain(X, rows, held, segments)
-        columns = Columns(
-            low=segments.start - nearest,
-            high=segments.stop - nearest,
-            step=segments.spread(step),
-            shift=segments.spread(shift) + (segments.spread(X) - nearest),
-        )
+        low, high = segments.start - nearest, segments.stop - nearest
+        if pinned is not None:
+            low, high = np.fmax(low, pinned), np.fmin(high, pinned)
+        centre = shift if segments.count == 1 else segments.spread(shift) + (segments.spread(X) - nearest)
+        columns = Columns(low, high, segments.spread(step), centre)
         if start is not None and start.shape != full.b.shape:
             start = np.hstack([start, np.zeros((len(X), len(self.domain.limits)))])[:, : full.b.shape[1]]
         if ball:
@@ -192,10 +196,11 @@ class Subproblems:
         rows: Rows, full: Rows, d: Array, w: Array, free: Array, segments: Segments, shrink: Array
     ) -> Solution:
         values = rows.b + apply(full.A[:, : rows.b.shape[1]], d)
+        pinned = np.where(free, np.nan, d)
         if segments.count == 1:
-            return Solution(d, values, w, free, full.A, shrink)
+            return Solution(d, values, w, free, full.A, shrink, pinned)
         normals = segments.gather(full.A * free[:, None])
-        return Solution(segments.gather(d), values, w, segments.gather(free) > 0, normals, shrink)
+        return Solution(segments.gather(d), values, w, segments.gather(free) > 0, normals, shrink, pinned)
 
     def _through_cvxpy(self, X: Array, rows: Rows, held: Array, metric: Array, shift: Array | None) -> Solution:
         domain, (k, r, p) = self.domain, held.shape
@@ -218,7 +223,7 @@ class Subproblems:
         d = clip(d, domain.lower - X, domain.upper - X)
         values = rows.b + apply(rows.A, d) + apply(mix, penalties(X + np.nan_to_num(d)) - before)
         w /= or_one(dot(w, rows.share))[:, None]
-        return Solution(d, values, w, np.zeros(X.shape, bool), rows.A, np.ones(k))
+        return Solution(d, values, w, np.zeros(X.shape, bool), rows.A, np.ones(k), d)
 
     def _is_empty(self) -> bool:
         import cvxpy as cp

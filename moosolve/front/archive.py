@@ -1,0 +1,73 @@
+"""The points found so far, and choosing among them."""
+
+import numpy as np
+
+from ..arrays import Array, dot, or_one
+from ..pareto import undominated
+from ..points import Points
+from ..status import Status
+from .tasks import AUGMENTATION
+
+SAME = 1e-8  # points this close in scaled objectives are one
+HANDICAP = 1e-5  # what a point without a certificate must win by
+
+
+def scaled(F: Array) -> tuple[Array, Array, Array]:
+    """F with each objective in [0, 1], its least values, and its ranges (1 where it is constant)."""
+    ideal = F.min(axis=0)
+    span = F.max(axis=0) - ideal
+    span = np.where(span > 1e-13 * np.abs(ideal), span, or_one(np.abs(ideal)))
+    return (F - ideal) / span, ideal, span
+
+
+def best_of(points: Points, length: Array) -> Points:
+    """The distinct, feasible, non-dominated points, by first objective; or the least infeasible one.
+
+    ``length`` (n,) is each variable's scale.
+    """
+    feasible = points.status != Status.INFEASIBLE
+    if not feasible.any():
+        return points.take(np.argsort(points.violation)[:1])
+    rows = np.flatnonzero(feasible)
+    rows = rows[np.argsort(points.status[rows] != Status.CONVERGED, kind="stable")]  # of equals, the first stays
+    span = scaled(points.F[rows[undominated(points.F[rows])]])[2]
+    Z = (points.F[rows] - points.F[rows].min(axis=0)) / span
+    Z = Z + HANDICAP * (points.status[rows] != Status.CONVERGED)[:, None]
+    # A point that wins next to nothing in one objective, at a great loss in another, is only weakly optimal.
+    keep = undominated(Z + AUGMENTATION / 2 * Z.sum(axis=1, keepdims=True), keep_copies=False)
+    rows, Z = rows[keep], Z[keep]
+    cell = np.round(Z / SAME) @ np.sqrt(np.arange(2.0, Z.shape[1] + 2) + np.pi)
+    rows = rows[np.unique(cell, return_index=True)[1]]
+    rows = rows[undominated(points.F[rows], keep_copies=False)]
+    X = points.X[rows]
+    if (np.ptp(X, axis=0) <= 1e-7 * np.minimum(np.maximum(np.abs(X[0]), 1e-2 * length), length)).all():
+        rows = rows[[points.status[rows].argmin()]]  # the objectives do not conflict
+    return points.take(rows[np.argsort(points.F[rows, 0], kind="stable")])
+
+
+def farthest_first(Z: Array, distance2: Array, count: int, least: float = 0.0) -> list[int]:
+    """Up to ``count`` rows, each the farthest from those taken, given squared distances to earlier ones."""
+    taken: list[int] = []
+    distance2, squares, doubled = distance2.copy(), dot(Z, Z), 2 * Z.T.copy()
+    while len(taken) < count and len(Z) and distance2[i := int(distance2.argmax())] > least**2:
+        taken.append(i)
+        np.minimum(distance2, squares - Z[i] @ doubled + squares[i], out=distance2)
+        distance2[i] = 0.0
+    return taken
+
+
+def nearest(Z: Array, queries: Array, k: int = 1) -> tuple[Array, Array]:
+    """The distances to, and rows of, the k nearest rows of Z for each query: both (len(queries), k)."""
+    from scipy.spatial import KDTree
+
+    return KDTree(Z).query(queries, np.arange(1, min(k, len(Z)) + 1))
+
+
+def completed(Z: Array, rows: Array, count: int) -> Array:
+    """``count`` rows if there are that many: each objective's best, the given ones, then the farthest."""
+    rows = np.concatenate([Z.argmin(axis=0), rows])
+    rows = rows[np.sort(np.unique(rows, return_index=True)[1])][:count]
+    if len(rows) < min(count, len(Z)):
+        distance2 = nearest(Z[rows], Z)[0][:, 0] ** 2
+        rows = np.concatenate([rows, np.array(farthest_first(Z, distance2, count - len(rows), 1e-6), int)])
+    return np.sort(rows)
