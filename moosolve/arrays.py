@@ -13,12 +13,25 @@ TINY = 1e-300
 ALL = slice(None)
 
 
+def rows_of(arrays: dict[str, Array], rows: Index) -> dict[str, Array]:
+    """The same rows of several arrays."""
+    if isinstance(rows, slice):
+        return {name: a[rows] for name, a in arrays.items()}
+    rows = rows.nonzero()[0] if rows.dtype == bool else rows
+    return {name: a.take(rows, 0) for name, a in arrays.items()}  # much faster than indexing
+
+
+def keep(mask: Array, *arrays: Array) -> list[Array]:
+    """The rows of several arrays that a mask selects."""
+    return [a.compress(mask, 0) for a in arrays]
+
+
 class Batch:
     """Base of dataclasses whose fields are arrays with one row for each point."""
 
     def take(self, rows: Index) -> Self:
         """The given rows of every field."""
-        return type(self)(**{name: value[rows] for name, value in vars(self).items()})
+        return type(self)(**rows_of(vars(self), rows))
 
     def replace(self, **changes: Any) -> Self:
         """A shallow copy with some fields changed."""
@@ -34,12 +47,12 @@ class Batch:
 
 def apply(A: Array, d: Array) -> Array:
     """``A @ d`` for each point: (k, m, n), (k, n) -> (k, m)."""
-    return np.einsum("kmn,kn->km", A, d)
+    return np.matvec(A, d)
 
 
 def combine(w: Array, A: Array) -> Array:
     """``w @ A`` for each point: (k, m), (k, m, n) -> (k, n)."""
-    return np.einsum("km,kmn->kn", w, A)
+    return np.vecmat(w, A)
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -59,7 +72,8 @@ def clip(a: Array, low: Array | float, high: Array | float) -> Array:
 
 def finite_rows(a: Array) -> Array:
     """Which points have only finite entries."""
-    return np.isfinite(a).all(axis=tuple(range(1, a.ndim)))
+    finite = np.isfinite(a)
+    return np.ones(len(a), bool) if np.count_nonzero(finite) == a.size else finite.all(axis=tuple(range(1, a.ndim)))
 
 
 def or_one(a: Array) -> Array:

@@ -5,6 +5,8 @@ what is left of that sum, relative to the gradients that went into it. A gradien
 changes nearby: so it may vanish at a minimum, but being tiny, as on a plateau, earns nothing.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .arrays import TINY, Array, apply, combine, dot, finite_rows, norm, or_one
@@ -36,29 +38,32 @@ def gradient_sizes(evaluator: Evaluator, J: Array) -> Array:
     return sizes
 
 
-def residual(evaluator: Evaluator, X: Array, values: Array, J: Array, w: Array, changes: Array) -> Array:
-    """The criticality (k,) that weights w (k, r) prove, for objectives and then nonlinear constraints."""
-    scale, m = evaluator.scale, evaluator.m
-    pull = np.abs(w)
-    size, change = combine(pull, gradient_sizes(evaluator, J)), combine(pull, changes)
-    length = evaluator.length(X)
-    total = or_one(norm((size + change) * scale))[:, None]
-    reach = (REACH if evaluator.domain.is_batched else 0.1) * np.minimum(100 * (length / scale).max(axis=1), 1.0)
-    step = reach[:, None] * scale**2
-    gradient = combine(w, J) / total
-    solution = evaluator.subproblems.proximal(
-        X, Rows.of(gradient[:, None]), step, mix=(w[:, :m] / total)[:, None]
-    )
+def residual(evaluator: Evaluator, X: Array, values: Array, J: Array, w: Array) -> Callable[[Array | None], Array]:
+    """The criticality (k,) that weights w (k, r) prove, as a function of `gradient_changes`, if known.
+
+    The rows are the objectives and then the nonlinear constraints.
+    """
+    scale, is_batched, pull = evaluator.scale, evaluator.domain.is_batched, np.abs(w)
+    size = combine(pull, gradient_sizes(evaluator, J))
+    total = or_one(norm(size * scale))[:, None]
+    zoom = np.minimum(100 * (evaluator.length(X) / scale).max(axis=1, keepdims=True), 1.0)
+    step = (REACH if is_batched else 0.1) * zoom * scale**2
+    gradient, mix = (combine(w, J) / total)[:, None], (w[:, : evaluator.m] / total)[:, None]
+    solution = evaluator.subproblems.proximal(X, Rows.of(gradient), step, mix=mix)
     left = np.abs(solution.d) / step * total
 
     # A variable is judged against the other free ones, both in units of their ranges and of their values.
-    free = solution.free | (not evaluator.domain.is_batched)
+    free = solution.free | (not is_batched)
     by_range, by_value = norm(size * free * scale)[:, None], norm(size * free * X)[:, None]
-    others = np.where(free, np.fmin(by_range / scale, by_value / np.abs(X)), total / scale)
-    measure = size + change + others + TINY
-    if evaluator.is_differenced:  # what finite differences cannot tell from zero is zero
-        left = np.maximum(left - np.minimum(combine(pull, evaluator.gradient_noise(X, values)), 1e-3 * measure), 0)
-    return norm(left / measure)
+    size += np.where(free, np.fmin(by_range / scale, by_value / np.abs(X)), total / scale) + TINY
+    # What finite differences cannot tell from zero is zero.
+    noise = combine(pull, evaluator.gradient_noise(X, values)) if evaluator.is_differenced else 0.0
+
+    def measure(changes: Array | None) -> Array:
+        unit = size if changes is None else size + combine(pull, changes)
+        return norm(np.maximum(left - np.minimum(noise, 1e-3 * unit), 0.0) / unit)
+
+    return measure
 
 
 def judge(evaluator: Evaluator, X: Array, F: Array, J: Array) -> tuple[Array, Array, Array]:
@@ -81,7 +86,7 @@ def judge(evaluator: Evaluator, X: Array, F: Array, J: Array) -> tuple[Array, Ar
     )
     weights = solution.weights * unit * (solution.weights > 3e-7)  # less is an echo of the reach
     w[rows] = weights = weights / weights.sum(axis=1, keepdims=True)
-    found = residual(evaluator, X, F, J, np.nan_to_num(weights), changes)
+    found = residual(evaluator, X, F, J, np.nan_to_num(weights))(changes)
     criticality[rows] = np.where(silent | np.isnan(found), np.inf, found)
     return criticality, w, flat
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .arrays import Array, Batch, Index, finite_rows
+from .arrays import Array, Batch, Index, finite_rows, rows_of
 from .status import Status
 
 
@@ -12,7 +12,7 @@ class Memory(dict[str, Array]):
     """What directions and step rules remember of each point, by name."""
 
     def take(self, rows: Index) -> "Memory":
-        return Memory({name: value[rows] for name, value in self.items()})
+        return Memory(rows_of(self, rows))
 
 
 @dataclass

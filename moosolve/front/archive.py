@@ -20,6 +20,11 @@ def scaled(F: Array) -> tuple[Array, Array, Array]:
     return (F - ideal) / span, ideal, span
 
 
+def dominated(F: Array, by: Array) -> Array:
+    """Which rows of F some row of ``by`` matches or beats in every objective."""
+    return np.logical_and.reduce([mine[:, None] >= theirs for mine, theirs in zip(F.T, by.T, strict=True)]).any(axis=1)
+
+
 def best_of(points: Points, length: Array) -> Points:
     """The distinct, feasible, non-dominated points, by first objective; or the least infeasible one.
 

@@ -1,87 +1,109 @@
-"""Curvature: a Newton step on the face where a proximal step has landed.
+"""The corrector's direction: a proximal step to find the face, then Newton's step on that face.
 
-The proximal step tells which bounds, kinks and rows are active. Conjugate gradients then minimise the
-quadratic model of the Lagrangian over what is left free. Hessians enter only through differences of
-gradients, so memory is linear in n. Everything here is in scaled variables.
+Hessians enter only through differences of gradients, so memory is linear in n.
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, apply, clip, combine, dot, norm, or_one
-
-MOST_STEPS = 60
-MOST_NUMBERS = 4_000_000  # in the residuals that are kept for reorthogonalisation
-
-
-def active_basis(normals: Array, share: Array, w: Array, active: Array) -> tuple[Array, Array]:
-    """An orthonormal basis (k, r, n) of the moves that would part the active rows, and all rows' rates.
-
-    The objectives' rows may change together, so each is taken relative to the heaviest one.
-    """
-    at = np.arange(len(w))
-    main = (w * share).argmax(axis=1)
-    relative = normals - share[:, :, None] * normals[at, main][:, None]
-    basis = relative * active[:, :, None]
-    used = np.flatnonzero(basis.any(axis=(0, 2)))
-    basis = basis[:, used]
-    lengths = norm(basis)
-    for i in range(len(used)):
-        if i:
-            basis[:, i] -= combine(apply(basis[:, :i], basis[:, i]), basis[:, :i])
-        left = norm(basis[:, i])
-        basis[:, i] *= np.where(left > 1e-7 * lengths[:, i], 1 / left, 0.0)[:, None]
-    return basis, relative
+from ..arrays import TINY, Array, apply, clip, combine, dot
+from ..model.evaluator import Evaluator
+from ..subproblems.solver import Solution
+from .face import Face, conjugate_gradients
+from .work import Model, Work, reachable
 
 
-def tangent(basis: Array, free: Array, v: Array) -> Array:
-    """The part of v (k, n) that stays on the face."""
-    v = v * free
-    return v - combine(apply(basis, v), basis)
+@dataclass
+class Step:
+    """A step d (k, n), the rows' linearised values (k, r) there, and its face if it has one."""
+
+    d: Array
+    values: Array
+    face: Face | None = None
 
 
-def conjugate_gradients(
-    hessian: Callable[[Array, Array], Array],
-    basis: Array,
-    free: Array,
-    gradient: Array,
-    radius: Array,
-    accuracy: Array,
-) -> Array:
-    """Minimise ``gradient·u + u·Hu / 2`` on the face, within ``|u| ≤ radius`` in each variable (Steihaug).
-
-    ``hessian(rows, v)`` gives Hv. A point stops when its residual has norm ``accuracy``.
-    """
-    k, n = gradient.shape
-    answer, live = np.zeros((k, n)), np.flatnonzero(norm(gradient) > accuracy)
-    basis, free, residual, radius, accuracy = (a[live] for a in (basis, free, -gradient, radius, accuracy))
-    u, p, size = np.zeros_like(residual), residual, dot(residual, residual)
-    past = (residual / np.sqrt(size)[:, None])[:, None]
-    for _ in range(MOST_STEPS if len(live) else 0):
-        Hp = tangent(basis, free, hessian(live, p))
-        curvature = dot(p, Hp)
-        edge = np.fmin.reduce((radius[:, None] - u * np.sign(p)) / np.abs(p), axis=1)
-        alpha = np.where(curvature > 0, np.minimum(size / curvature, edge), edge)
-        answer[live] = u = u + alpha[:, None] * p
-
-        residual = residual - alpha[:, None] * Hp
-        residual -= combine(apply(past, residual), past)  # without this, rounding costs many steps
-        size, before = dot(residual, residual), size
-        going = (alpha < edge) & (size > accuracy**2)
-        if not going.any():
-            break
-        if not going.all():
-            live, basis, free, radius, accuracy, u, p, residual, size, before, past = (
-                a[going] for a in (live, basis, free, radius, accuracy, u, p, residual, size, before, past)
-            )
-        p = tangent(basis, free, residual + (size / before)[:, None] * p)
-        if past.size < MOST_NUMBERS:
-            past = np.concatenate([past, (residual / np.sqrt(size)[:, None])[:, None]], axis=1)
-    return answer
+def proximal_step(evaluator: Evaluator, work: Work, model: Model) -> Solution:
+    """The short step. Offsets shrink with it, so that the same rows are active as for the long one."""
+    b = reachable(model, work.radius) * (model.short / model.long)[:, None]
+    solution = _solve(evaluator, work, model, b, start=work.multipliers)
+    solution.free &= work.movable
+    return solution
 
 
-def until_crossing(relative: Array, room: Array, u: Array) -> Array:
-    """u (k, n), cut where it would take an inactive row past the ``room`` (k, r) that it has."""
-    rate = apply(relative, u)
-    return u * clip(np.where(rate > 0, room / or_one(rate), 1.0).min(axis=1), 0.0, 1.0)[:, None]
+def _solve(evaluator: Evaluator, work: Work, model: Model, b: Array, **options: Array) -> Solution:
+    step, mix = model.short[:, None] * evaluator.scale**2, work.blend[:, :, : evaluator.m]
+    solution = evaluator.subproblems.proximal(work.X, model.rows(b), step, mix=mix, **options)
+    solution.values += model.b - b
+    return solution
+
+
+def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Solution, forcing: Array) -> Step:
+    """Newton's step, brought back into the set."""
+    domain, scale, r = evaluator.domain, evaluator.scale, model.b.shape[1]
+    face, d, b = _face(evaluator, work, model, proximal), proximal.d / scale, reachable(model, work.radius)
+    has_room, lr = face.has_room(), model.short * proximal.shrink
+    along = face.along(d) * has_room[:, None]
+    across = face.restoring(proximal.values + (b - model.b))
+    across *= np.minimum(work.radius / np.abs(across).max(axis=1), 1.0)[:, None]
+    across += d - along
+
+    u = np.zeros(d.shape)
+    if has_room.any():
+        hessian = _Hessian(evaluator, work, face.free, 1 / lr - 1 / model.short)
+        gradient = -along / lr[:, None]
+        # The move across the face changes the gradient along it.
+        if len(rows := (has_room & (dot(across, across) > 1e-8 * dot(along, along))).nonzero()[0]):
+            u[rows] = hessian(rows, across[rows], longest=1.0)
+            gradient += face.along(u)
+        u = conjugate_gradients(hessian, face, gradient, work.radius, forcing)
+    extra = across + u - d
+
+    # Stop where a lowered row that was not active would become the worst.
+    idle = (model.share > 0) & (proximal.weights == 0)
+    if idle.any():
+        rate = apply(proximal.normals[:, :r], extra * scale)
+        gap = [dot(proximal.weights * model.share, each)[:, None] - each for each in (proximal.values, rate)]
+        extra *= clip(np.where(idle & (gap[1] < 0), -gap[0] / gap[1], 1.0).min(axis=1), 0.0, 1.0)[:, None]
+
+    if domain.sets or domain.penalties or evaluator.nonlinear:
+        shift = extra * (scale / proximal.shrink[:, None])
+        solution = _solve(evaluator, work, model, b, start=proximal.multipliers, shift=shift, pinned=proximal.pinned)
+        return Step(solution.d, solution.values, face)
+    d = clip(proximal.d + extra * scale, domain.lower - work.X, domain.upper - work.X)
+    return Step(d, model.b + apply(model.A, d), face)
+
+
+def _face(evaluator: Evaluator, work: Work, model: Model, proximal: Solution) -> Face:
+    normals, w, share, ball = proximal.normals, proximal.multipliers, model.share, evaluator.domain.ball
+    if ball:
+        normals = np.concatenate([normals, (work.X + proximal.d - ball[0])[:, None]], axis=1)
+        w = np.column_stack([w, proximal.shrink < 1])
+    if w.shape != share.shape:
+        share = np.hstack([share, np.zeros((len(w), w.shape[1] - share.shape[1]))])
+    return Face.of(normals * evaluator.scale, proximal.free, share, w)
+
+
+class _Hessian:
+    """Products with the Lagrangian's Hessian. ``stiffness`` (k,) is the part that comes from a ball."""
+
+    def __init__(self, evaluator: Evaluator, work: Work, free: Array, stiffness: Array) -> None:
+        self.evaluator, self.weights, self.stiffness = evaluator, work.weights, stiffness
+        domain, self.h = evaluator.domain, evaluator.probe_steps(work.X)
+        self.X = np.where(free, clip(work.X, domain.lower + self.h, domain.upper - self.h), work.X)
+        self.gradient = combine(work.weights, work.J)
+        if len(rows := (self.X != work.X).any(axis=1).nonzero()[0]):  # moved in, to have room for probes
+            self.gradient[rows] = self._gradient(rows, self.X[rows])
+
+    def _gradient(self, rows: Array, X: Array) -> Array:
+        domain = self.evaluator.domain
+        return combine(self.weights.take(rows, 0), self.evaluator.joint_jacobian(clip(X, domain.lower, domain.upper)))
+
+    def __call__(self, rows: Array, v: Array, longest: float = np.inf) -> Array:
+        scale = self.evaluator.scale
+        move = v * scale
+        t = np.minimum(1 / (np.abs(move / self.h.take(rows, 0)).max(axis=1, keepdims=True) + TINY), longest)
+        Hv = (self._gradient(rows, self.X.take(rows, 0) + t * move) - self.gradient.take(rows, 0)) * (scale / t)
+        if self.evaluator.domain.ball:
+            Hv += self.stiffness[rows, None] * v
+        return np.where(np.isfinite(Hv), Hv, 0.0)

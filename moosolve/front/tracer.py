@@ -10,10 +10,9 @@ from ..arrays import Array, clip, finite_rows
 from ..methods.base import Method, Run
 from ..model.evaluator import Evaluator
 from ..model.sampling import sample, sample_where_finite
-from ..pareto import undominated
 from ..points import Points, State
 from ..status import Status
-from .archive import best_of, scaled
+from .archive import best_of, dominated, scaled
 from .corrector import Corrector
 from .curve import Curve
 from .exploration import JUMPS, SAMPLES, first_tasks, jumps, spread_of
@@ -147,13 +146,10 @@ def _note_ruggedness(known: Points, scouts: Points, front: Points, notes: dict[s
     """A scout that ends dominated shows that there are local fronts. One that beats the front renews the search."""
     margin = 1e-3 * scaled(front.F)[2]
 
-    def beaten(F: Array, by: Array) -> bool:
-        return not undominated(np.vstack([by + margin, F]))[len(by) :][undominated(F)].all()
-
     if "patience" not in notes:
-        rugged = not undominated(np.vstack([front.F + margin, scouts.F]))[len(front.F) :].all()
+        rugged = dominated(scouts.F, by=front.F + margin).any()
         notes["patience"], notes["effort"] = np.array(PATIENCE * rugged), np.array(1)
-    elif beaten(known.F, by=scouts.F[scouts.status != Status.INFEASIBLE]):
+    elif dominated(known.F, by=scouts.F[scouts.status != Status.INFEASIBLE] + margin).any():
         notes["patience"], notes["effort"] = np.array(2 * PATIENCE), np.array(4)
     else:
         notes["patience"] = notes["patience"] - 1

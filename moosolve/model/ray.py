@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ..arrays import EPS, Array, apply, clip
+from ..arrays import EPS, Array, apply
 from .evaluator import Evaluator
 
 
 def moved(evaluator: Evaluator, X: Array, d: Array) -> Array:
     """x + d, exactly on any bound that rounding has missed or passed."""
-    Z, domain = X + d, evaluator.domain
-    slack = 2 * EPS * np.abs(d)
-    return np.where(Z - slack <= domain.lower, domain.lower, np.where(Z + slack >= domain.upper, domain.upper, Z))
+    Z, low, high, scale = X + d, evaluator.domain.lower, evaluator.domain.upper, evaluator.scale
+    slack = 4 * EPS * np.abs(d / scale).max(axis=1, keepdims=True) * scale
+    return np.where(Z - slack <= low, low, np.where(Z + slack >= high, high, Z))
 
 
 class Ray:
@@ -22,8 +22,7 @@ class Ray:
         self._resolution = 16 * evaluator.eps * np.abs(F)
 
     def _point(self, rows: Array, t: Array) -> Array:
-        domain = self.evaluator.domain
-        return clip(self.X[rows] + t[:, None] * self.d[rows], domain.lower, domain.upper)
+        return moved(self.evaluator, self.X.take(rows, 0), t[:, None] * self.d.take(rows, 0))
 
     def change(self, rows: Array, t: Array) -> Array:
         """The change (len(rows), m) of each objective. NaN if a value is."""

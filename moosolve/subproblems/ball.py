@@ -6,7 +6,7 @@ squared distance from the centre is piecewise linear in s², so a safeguarded se
 
 import numpy as np
 
-from ..arrays import Array, dot
+from ..arrays import Array, dot, keep
 from .quadratic import Columns, solve_quadratic
 from .rows import Rows
 
@@ -50,7 +50,5 @@ def solve_in_ball(
 
         inside, outside = np.where(fits, q, inside), np.where(fits, outside, q)
         going = (np.abs(over) > 1e-13) & (outside - inside > 1e-13 * outside) & (outside > 1e-60)
-        live, q, over, guess, inside, outside, last_q, last_over = (
-            a[going] for a in (live, q, over, guess, inside, outside, last_q, last_over)
-        )
+        live, q, over, guess, inside, outside, last_q, last_over = keep(going, live, q, over, guess, inside, outside, last_q, last_over)
     return steps, w, solved, shrink

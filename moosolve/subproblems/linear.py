@@ -6,7 +6,7 @@ its duality gap.
 
 import numpy as np
 
-from ..arrays import Array, apply, clip, combine, dot, or_one
+from ..arrays import Array, apply, clip, combine, dot, or_one, keep
 from .rows import Rows
 
 TIE_BREAK = 1e-11  # weight of the rows' sum, which picks a minimiser that no other beats in every row
@@ -76,10 +76,7 @@ def _dual_simplex(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Arr
             solution[live], multipliers[live] = x, reduced[:, n:]
             if not going.any():
                 break
-            live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving = (
-                a[going]
-                for a in (live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving)
-            )
+            live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving = keep(going, live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving)
             at = np.arange(len(live))
 
         sign = np.where(over[at, leaving] > 0, 1.0, -1.0)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import EPS, TINY, Array, Batch, apply, clip, combine, dot, or_one
+from ..arrays import EPS, TINY, Array, Batch, apply, clip, combine, dot, or_one, keep
 from .rows import Rows
 
 
@@ -47,9 +47,7 @@ def solve_quadratic(rows: Rows, columns: Columns, start: Array | None = None) ->
             if not going.any():
                 break
             rows, columns = rows.take(going), columns.take(going)
-            live, size, w, u, free, residual, noise = (
-                a[going] for a in (live, size, w, u, free, residual, noise)
-            )
+            live, size, w, u, free, residual, noise = keep(going, live, size, w, u, free, residual, noise)
 
         ascent = _newton_ascent(rows, columns.step, free, w, residual)
         edge = np.where(ascent > 0, rows.cap, rows.floor)

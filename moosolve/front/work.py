@@ -1,0 +1,122 @@
+"""Tasks under way, and their linearisation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import ALL, Array, Batch, Index, apply, clip, combine, dot, norm, or_one
+from ..model.evaluator import Evaluator
+from ..subproblems.rows import Rows
+from .tasks import AUGMENTATION, HOLD, Tasks
+
+MARGIN = 1e-10  # inequalities are aimed this far inside, in scaled variables
+ELASTICITY = 1e5  # the most that a constraint may pull, relative to the objectives
+
+
+@dataclass
+class Work(Batch):
+    """Each task has r rows: the objectives, scaled and augmented, and then the nonlinear constraints."""
+
+    X: Array  # (k, n), as are the next two
+    last_step: Array
+    movable: Array  # False for a variable that is held at a kink
+    J: Array  # (k, r, n): of the problem's own functions, where the last direction was found
+    blend: Array  # (k, r, r): the rows, as combinations of those functions
+    multipliers: Array  # (k, r + s): of the rows and the set's limits, in the last subproblem
+    values: Array  # (k, r), as are the next five: of the problem's own functions
+    aim: Array
+    weights: Array  # the multipliers, for those functions
+    lowered: Array  # 1 for the rows whose largest is minimised
+    held: Array  # 1 for the rows that are constraints
+    price: Array  # of each held row's violation
+    task: Array  # (k,), as are the rest: the task's number
+    slack: Array
+    radius: Array  # the trust region, in scaled variables
+    lr: Array  # the inverse curvature along the last step
+    scout: Array
+    nit: Array
+    strictness: Array  # what the cheap estimate of criticality must reach
+    best: Array  # its least value so far
+    idle: Array  # steps since the last progress
+
+    @classmethod
+    def begin(cls, tasks: Tasks, numbers: Array, values: Array, span: Array, tol: float) -> "Work":
+        (k, r), (m,), X = values.shape, span.shape, tasks.X
+        role, aim, blend = np.full((k, r), HOLD), np.zeros((k, r)), np.zeros((k, r, r)) + np.eye(r)
+        role[:, :m], aim[:, :m] = tasks.role, np.where(np.isnan(tasks.aim), values[:, :m], tasks.aim)
+        blend[:, :m, :m] = (blend[:, :m, :m] + AUGMENTATION * (tasks.role > 0)[:, :, None]) / span
+        lowered, zeros, count = 1.0 * (role > 0), np.zeros((k, r)), np.zeros(k, int)
+        return cls(
+            X=X, last_step=np.zeros(X.shape), movable=np.ones(X.shape, bool), J=np.zeros((k, r, X.shape[1])),
+            blend=blend, multipliers=lowered, values=values, aim=aim, weights=zeros, lowered=lowered,
+            held=1.0 * (role == HOLD), price=zeros, task=numbers, slack=tasks.slack, radius=tasks.radius,
+            lr=tasks.lr, scout=tasks.scout, nit=count, strictness=np.full(k, 0.1 * tol), best=np.full(k, np.inf),
+            idle=count,
+        )  # fmt: skip
+
+
+@dataclass
+class Model(Rows):
+    """The linearised tasks, with two step sizes in scaled variables.
+
+    The long one suits moves along the front, and decides which rows are active. The short one is safe in
+    every direction, and decides which bounds are.
+    """
+
+    steepness: Array  # (k, r): each row's slope
+    long: Array  # (k,), as are the rest
+    short: Array
+    curvature: Array  # of the Lagrangian, along the last step
+
+    def rows(self, b: Array) -> Rows:
+        return Rows(self.A, b, self.share, self.floor, self.cap)
+
+    def merit(self, values: Array, price: Array, rows: Index = ALL) -> Array:
+        """The worst lowered row plus the priced violations."""
+        excess = np.maximum(values, -values * (self.floor[rows] < 0))
+        return np.where(self.share[rows], values, -np.inf).max(axis=1) + dot(price[rows], excess)
+
+
+def linearise(evaluator: Evaluator, work: Work, J: Array) -> Model:
+    """The model at the points, whose Jacobians are J."""
+    m, scale, lowered = evaluator.m, evaluator.scale, work.lowered
+    A = work.blend @ J
+    A *= work.movable[:, None]
+    steepness = steepness_of(evaluator, A, work.blend)
+    b = apply(work.blend, work.values - work.aim)
+    b -= lowered * np.where(lowered, b, -np.inf).max(axis=1, keepdims=True)
+    b[:, :m] *= np.abs(b[:, :m]) > work.slack[:, None]
+    if evaluator.nonlinear:
+        b[:, m:] += MARGIN * steepness[:, m:] * ~evaluator.equality
+
+    w = work.multipliers[:, : b.shape[1]] * lowered
+    pull = or_one(dot(w, steepness) / dot(w, lowered))
+    natural = work.radius / pull  # the step size that reaches the radius
+    s, y = work.last_step / scale, combine(work.weights, J - work.J) * work.movable * scale
+    ss, sy = dot(s, s), dot(s, y)
+    curvature = np.sqrt(dot(y, y) / or_one(ss))
+    long = np.where(sy > 0, np.minimum(ss / sy, 1e3 * natural), np.where(ss > 0, natural, np.fmin(work.lr, natural)))
+    long = np.maximum(long, np.minimum(-2 * (b * lowered).min(axis=1) / or_one(dot(steepness, lowered)) ** 2, natural))
+    # Without Newton's step to follow, the proximal one is all there is.
+    short = np.minimum(long, 1 / np.maximum(curvature, 10 * pull / np.minimum(work.radius, 0.3))) if evaluator.domain.is_batched else long
+
+    cap = np.where(lowered, np.inf, work.held * (ELASTICITY * np.maximum(pull, work.radius / long))[:, None] / or_one(steepness))
+    floor = np.zeros(b.shape)
+    if evaluator.nonlinear:
+        floor[:, m:] = -cap[:, m:] * evaluator.equality
+    return Model(A, b, lowered, floor, cap, steepness, long, short, curvature)
+
+
+def reachable(model: Model, radius: Array) -> Array:
+    """The rows' offsets, with no violation larger than a step of ``radius`` can remove."""
+    most = radius[:, None] * model.steepness
+    return clip(model.b, np.where(model.floor < 0, -most, -np.inf), most)
+
+
+def steepness_of(evaluator: Evaluator, A: Array, blend: Array) -> Array:
+    """Each row's slope (k, r) in scaled variables, penalties included."""
+    slopes = norm(A * evaluator.scale)
+    if evaluator.domain.penalties:
+        own = evaluator.domain.usage @ norm(evaluator.subproblems.penalty_slopes * evaluator.scale)
+        slopes += blend[..., : evaluator.m] @ np.broadcast_to(own, evaluator.m)
+    return slopes
