@@ -1,5 +1,6 @@
 """Array helpers. The first axis is always the point."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -45,19 +46,10 @@ class Batch:
         return cls(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])})
 
 
-def apply(A: Array, d: Array) -> Array:
-    """``A @ d`` for each point: (k, m, n), (k, n) -> (k, m)."""
-    return np.matvec(A, d)
-
-
-def combine(w: Array, A: Array) -> Array:
-    """``w @ A`` for each point: (k, m), (k, m, n) -> (k, n)."""
-    return np.vecmat(w, A)
-
-
-def dot(a: Array, b: Array) -> Array:
-    """Inner product over the last axis."""
-    return np.vecdot(a, b)
+apply: Callable[..., Array] = np.matvec  # A @ d for each point: (k, m, n), (k, n) -> (k, m)
+combine: Callable[..., Array] = np.vecmat  # w @ A for each point: (k, m), (k, m, n) -> (k, n)
+dot: Callable[..., Array] = np.vecdot  # over the last axis
+count: Callable[..., int] = np.count_nonzero  # several times faster than ``any`` on small arrays
 
 
 def norm(a: Array) -> Array:

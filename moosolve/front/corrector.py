@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from ..arrays import Array, clip, combine, dot, finite_rows, norm
+from ..arrays import TINY, Array, clip, combine, dot, finite_rows, norm
+from ..criticality import NEARBY
 from ..methods.base import Run
 from ..points import Points
 from ..status import Status
 from .archive import dominated
 from .certificate import as_points, certified, is_feasible
 from .newton import Step, newton_step, proximal_step
-from .search import evaluate, search
+from .search import search
 from .tasks import Tasks
-from .work import Work, linearise
+from .work import Work, evaluate, linearise
 
 MOST_STEPS = 150
 MOST_IDLE = 4  # steps without progress
@@ -43,9 +44,10 @@ class Corrector:
             rested = Work.join(self.resting)
             points = certified(self.evaluator, rested, self.tol, probe=True)
             # Where the cheap estimate was too hopeful, go on with a stricter one.
-            again = (points.status != Status.CONVERGED) & (rested.idle == 0) & (retries > 0)
+            again = (points.status != Status.CONVERGED) & (rested.idle == 0) & (retries > ~rested.movable.all(axis=1))
             self.resting, work = [], rested.take(again)
             work.strictness *= 0.01
+            work.last_step[:], work.movable[:] = 0.0, True
             self.found.append(points.take(~again))
         return Points.join(self.found)
 
@@ -69,13 +71,14 @@ class Corrector:
         in_play = is_batched and not evaluator.domain.penalties
         slopes = norm(model.A * (evaluator.scale * proximal.free)[:, None]) if in_play else model.steepness
         left = norm(proximal.d / evaluator.scale) / (model.short * proximal.shrink)
-        estimate = left / (dot(np.abs(proximal.weights), slopes) + 5e-4 * model.curvature + 1e-9 * left)
+        nearby = NEARBY * (evaluator.length(work.X) / evaluator.scale).min(axis=1) * model.curvature
+        estimate = left / (dot(np.abs(proximal.weights), slopes) + nearby + 1e-9 * left + TINY)
         settled = estimate <= work.strictness
         idle = work.idle * ((estimate > 0.5 * work.best) & ~settled)
         idle[broken | (left == 0) | (work.nit >= MOST_STEPS)] = MOST_IDLE
         work = work.replace(
             J=J, multipliers=proximal.multipliers, weights=combine(proximal.weights, work.blend), lr=model.long,
-            best=np.fmin(work.best, estimate), idle=idle,
+            curvature=model.curvature,            best=np.fmin(work.best, estimate), idle=idle,
         )  # fmt: skip
 
         stops = settled | (idle >= MOST_IDLE)

@@ -7,7 +7,7 @@ both ends, until it has filled in or its ends stand still. Position along the fr
 
 import numpy as np
 
-from ..arrays import Array, clip, norm, or_one
+from ..arrays import Array, clip, keep, norm, or_one
 from ..model.evaluator import Evaluator
 from ..points import Points
 from .archive import completed, scaled
@@ -15,6 +15,7 @@ from .tasks import HOLD, Tasks, only
 
 LEAST_RESOLUTION = 50  # a front is mapped with this many points, even if fewer are wanted
 NEAR, AIM = 0.12, 0.04  # fractions of the spacing: near enough to keep, and how near to aim
+SECANT_STEPS = 5
 EDGE = 5e-5  # how far a piece's open end stays from being dominated
 SETTLED = 2e-4  # a gap whose ends have moved less is not probed again
 
@@ -46,14 +47,14 @@ class Curve:
         resolution, scale = max(n_points, LEAST_RESOLUTION), evaluator.scale
         h = self.chord[~self.broken].sum() / resolution or 1 / resolution
         leap = norm(np.diff(self.front.X, axis=0) / scale)
-        speed = np.pad(leap / self.chord, 1, constant_values=np.inf)
+        speed = np.concatenate([[np.inf], leap / self.chord, [np.inf]])
         jumps = (speed[1:-1] > 5 * np.minimum(speed[:-2], speed[2:])) & (leap > 0.1 * norm(np.ptp(self.front.X, axis=0) / scale))
         radius = clip(leap, 1e-3, 0.5)
 
         tasks = self._probes(np.flatnonzero(self.broken | (jumps & (self.chord < 3 * h))), h)
-        placed = self._placements(resolution, jumps, radius)
+        placed = self._placements(evaluator, resolution, jumps, radius)
         if not tasks and not placed and n_points < resolution:
-            placed = self._placements(n_points, jumps, radius)
+            placed = self._placements(evaluator, n_points, jumps, radius)
         self.notes["marks"] = self.marks
         return tasks + placed
 
@@ -93,10 +94,10 @@ class Curve:
         fraction = (np.arange(len(piece)) - ((steps + 1).cumsum() - steps - 1)[piece]) / or_one(steps)[piece]
         offset = np.concatenate([[0], is_gap.cumsum()])  # keeps the two ends of a gap apart
         u = np.interp(along[first][piece] + piece + fraction * length[piece], along + offset, self.u)
-        apart = np.pad(np.diff(u), 1, constant_values=np.inf)
+        apart = np.concatenate([[np.inf], u[1:] - u[:-1], [np.inf]])
         return u, np.minimum(apart[1:], apart[:-1])
 
-    def _placements(self, count: int, jumps: Array, radius: Array) -> list[Tasks]:
+    def _placements(self, evaluator: Evaluator, count: int, jumps: Array, radius: Array) -> list[Tasks]:
         if (wanted := self._wanted(count)) is None:
             return []
         u, spacing = wanted
@@ -109,13 +110,38 @@ class Curve:
         needed = (error > AIM) & ~(coarse & (np.arange(len(u)) % 2 == 0))
         u, j, slack = u[needed], j[needed], np.where(coarse, 0.25 * width, AIM * spacing)[needed]
         fraction = (u - self.u[j]) / width[needed]
-        aim, X, lr = self._between(self.front.F, j, fraction), self.front.X, self.front.step
+        aim, lr = self._between(self.front.F, j, fraction), self.front.step[j]
+        starts = self._starts(evaluator, j, fraction, np.minimum(slack, spacing[needed]))
         self.marks = np.vstack([self.marks, np.column_stack([aim, 1.2 * slack])])
 
-        tasks = [Tasks.new(self._between(X, j, fraction), 2, aim=aim, slack=slack, radius=radius[j], lr=lr[j])]
+        tasks = [Tasks.new(starts, 2, aim=aim, slack=slack, radius=radius[j], lr=lr)]
         if (across := jumps[j] & ~coarse[needed]).any():  # the better branch may be either one
             tasks += [self._from(j[across] + side, aim=aim[across], slack=slack[across]) for side in (0, 1)]
         return tasks
+
+    def _starts(self, evaluator: Evaluator, j: Array, fraction: Array, slack: Array) -> Array:
+        """Points between neighbours in x that lie at given fractions of the way between them in u.
+
+        Values alone find them, far more cheaply than the corrector would. The secant method runs on
+        log-odds, in which a power law at either end is a straight line.
+        """
+        width, goal = self.u[j + 1] - self.u[j], np.log(fraction / (1 - fraction))
+        odds, best, least = goal.copy(), self._between(self.front.X, j, fraction), np.full(len(j), np.inf)
+        rows, X, last_odds, last_error = np.arange(len(j)), best, np.nan, np.nan
+        for _ in range(SECANT_STEPS):
+            reached = (self._position(evaluator.values(X)) - self.u[j[rows]]) / width[rows]
+            miss = np.abs(reached - fraction[rows]) * width[rows]
+            better = miss < least[rows]
+            best[rows[better]], least[rows[better]] = X[better], miss[better]
+            error = np.log(reached / (1 - reached)) - goal[rows]
+            slope = (error - last_error) / (odds - last_odds)
+            going = better & (miss > 0.8 * slack[rows]) & np.isfinite(error)
+            if not going.any():
+                break
+            rows, last_odds, last_error, slope = keep(going, rows, odds, error, slope)
+            odds = last_odds - last_error / np.where(slope > 0, slope, 1.0)
+            X = self._between(self.front.X, j[rows], 1 / (1 + np.exp(-odds)))
+        return best
 
     def _probes(self, suspects: Array, h: float) -> list[Tasks]:
         """From both ends of each suspect interval: as far as the branch goes, into it, and past it."""
@@ -147,4 +173,5 @@ class Curve:
 
     @staticmethod
     def _between(a: Array, j: Array, fraction: Array) -> Array:
-        return a[j] + fraction[:, None] * (a[j + 1] - a[j])
+        left, right = a.take(j, 0), a.take(j + 1, 0)
+        return clip(left + fraction[:, None] * (right - left), np.minimum(left, right), np.maximum(left, right))

@@ -26,13 +26,13 @@ class Step:
 def proximal_step(evaluator: Evaluator, work: Work, model: Model) -> Solution:
     """The short step. Offsets shrink with it, so that the same rows are active as for the long one."""
     b = reachable(model, work.radius) * (model.short / model.long)[:, None]
-    solution = _solve(evaluator, work, model, b, start=work.multipliers)
+    solution = _solve(evaluator, work, model, b, model.short, start=work.multipliers)
     solution.free &= work.movable
     return solution
 
 
-def _solve(evaluator: Evaluator, work: Work, model: Model, b: Array, **options: Array) -> Solution:
-    step, mix = model.short[:, None] * evaluator.scale**2, work.blend[:, :, : evaluator.m]
+def _solve(evaluator: Evaluator, work: Work, model: Model, b: Array, lr: Array, **options: Array) -> Solution:
+    step, mix = lr[:, None] * evaluator.scale**2, work.blend[:, :, : evaluator.m]
     solution = evaluator.subproblems.proximal(work.X, model.rows(b), step, mix=mix, **options)
     solution.values += model.b - b
     return solution
@@ -66,12 +66,15 @@ def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Soluti
         gap = [dot(proximal.weights * model.share, each)[:, None] - each for each in (proximal.values, rate)]
         extra *= clip(np.where(idle & (gap[1] < 0), -gap[0] / gap[1], 1.0).min(axis=1), 0.0, 1.0)[:, None]
 
-    if domain.sets or domain.penalties or evaluator.nonlinear:
-        shift = extra * (scale / proximal.shrink[:, None])
-        solution = _solve(evaluator, work, model, b, start=proximal.multipliers, shift=shift, pinned=proximal.pinned)
-        return Step(solution.d, solution.values, face)
-    d = clip(proximal.d + extra * scale, domain.lower - work.X, domain.upper - work.X)
-    return Step(d, model.b + apply(model.A, d), face)
+    d = proximal.d + extra * scale
+    if not (domain.sets or domain.penalties or evaluator.nonlinear):
+        Z = work.X + d
+        if not ((Z < domain.lower) | (Z > domain.upper))[face.free].any():
+            return Step(d, model.b + apply(model.A, d), face)
+    # This shift makes d the subproblem's answer, unless d breaks a bound or a row.
+    shift = (d - proximal.d * (model.long / model.short)[:, None]) / proximal.shrink[:, None]
+    solution = _solve(evaluator, work, model, b, model.long, start=proximal.multipliers, shift=shift, pinned=proximal.pinned)
+    return Step(solution.d, solution.values, face)
 
 
 def _face(evaluator: Evaluator, work: Work, model: Model, proximal: Solution) -> Face:

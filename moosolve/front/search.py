@@ -2,26 +2,16 @@
 
 import numpy as np
 
-from ..arrays import TINY, Array, apply, combine, dot, finite_rows, or_one
-from ..methods.base import FARTHEST
+from ..arrays import TINY, Array, apply, clip, dot, finite_rows, or_one
 from ..model.evaluator import Evaluator
 from ..model.ray import moved
 from ..steps.base import backtrack
 from ..subproblems.solver import Solution
+from .kinks import hold_kinks
 from .newton import Step
-from .work import Model, Work
+from .work import Model, Work, evaluate
 
 SHRINK = 0.3
-KINK = 1e-7  # a slope that turns round within this scaled distance marks a kink
-
-
-def evaluate(evaluator: Evaluator, X: Array) -> Array:
-    """The objectives and then the nonlinear constraints. An objective that falls without limit is an error."""
-    F = evaluator.values(X)
-    if np.fmin.reduce(F, axis=None) == -np.inf or np.abs(X / evaluator.scale).max() > FARTHEST:
-        name = evaluator.specification.names_of(evaluator.m)[np.fmin.reduce(F).argmin()]
-        raise ValueError(f"the front has no end, because {name} is unbounded: add or tighten bounds")
-    return np.hstack([F, evaluator.constraints(X)]) if evaluator.nonlinear else F
 
 
 def search(evaluator: Evaluator, work: Work, model: Model, proximal: Solution, step: Step) -> Work:
@@ -66,12 +56,15 @@ def search(evaluator: Evaluator, work: Work, model: Model, proximal: Solution, s
     length = np.abs(taken / evaluator.scale).max(axis=1)
     radius = np.where(t == 1, np.maximum(work.radius, 3 * length), np.maximum(2 * length, 0.01 * work.radius))
     after = work.replace(
-        X=X, values=values, last_step=taken, price=price, nit=work.nit + 1,
+        X=X, values=values, movable=work.movable.copy(), lr=work.lr.copy(), curvature=work.curvature.copy(), last_step=taken, price=price, nit=work.nit + 1,
         radius=np.where(descends, radius, 0.25 * work.radius) + TINY,
         idle=np.where(gain > noise + 1e-13, 0, work.idle + 1),
     )  # fmt: skip
-    cut_short = (t < 1) & (length < KINK)
-    return _hold_kinks(evaluator, after, d, cut_short.nonzero()[0]) if cut_short.any() else after
+    suspect = (t < 1) & (length < np.where(work.nit < 3, 1e-5, 1e-2))
+    if suspect.any():
+        rows = suspect.nonzero()[0]
+        hold_kinks(evaluator, after, rows, work.X[rows], clip(t[rows, None] / SHRINK, 1e-9, 1.0) * d[rows])
+    return after
 
 
 def _bend(evaluator: Evaluator, work: Work, step: Step, d: Array, error: Array) -> Array:
@@ -82,23 +75,3 @@ def _bend(evaluator: Evaluator, work: Work, step: Step, d: Array, error: Array) 
     bend *= (dot(bend, bend) < dot(d / evaluator.scale, d / evaluator.scale))[:, None] * evaluator.scale
     # The curve stays in the set if its end does.
     return evaluator.subproblems.project(work.X + d + bend) - (work.X + d) if evaluator.domain.sets else bend
-
-
-def _hold_kinks(evaluator: Evaluator, work: Work, d: Array, rows: Array) -> Work:
-    """Hold each variable that has a kink just ahead, so that the others can go on. One at 0 lands on it."""
-    X, d, w = work.X[rows], d[rows], work.weights[rows]
-    ahead = moved(evaluator, X, 4 * KINK * evaluator.scale * np.sign(d))
-    slope, slope_ahead = combine(w, work.J[rows]) * d, combine(w, evaluator.joint_jacobian(ahead)) * d
-    kinked = (slope < 0) & (slope_ahead > 0)
-    hit = kinked.any(axis=1)
-    if not hit.any():
-        return work
-    rows, kinked, X = rows[hit], kinked[hit], np.where(kinked & (X * ahead <= 0), 0.0, X)[hit]
-    if not evaluator.domain.sets:
-        values = evaluate(evaluator, X)
-        sound = finite_rows(values)
-        work.X[rows[sound]], work.values[rows[sound]] = X[sound], values[sound]
-    work = work.replace(movable=work.movable.copy(), lr=work.lr.copy())
-    work.movable[rows] &= ~kinked
-    work.radius[rows], work.lr[rows], work.last_step[rows], work.idle[rows] = 0.01, np.nan, 0.0, 0
-    return work

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import ALL, Array, Batch, Index, apply, clip, combine, dot, norm, or_one
+from ..methods.base import FARTHEST
 from ..model.evaluator import Evaluator
 from ..subproblems.rows import Rows
 from .tasks import AUGMENTATION, HOLD, Tasks
@@ -33,6 +34,7 @@ class Work(Batch):
     slack: Array
     radius: Array  # the trust region, in scaled variables
     lr: Array  # the inverse curvature along the last step
+    curvature: Array  # the Lagrangian's, as the change of its gradient over that step
     scout: Array
     nit: Array
     strictness: Array  # what the cheap estimate of criticality must reach
@@ -50,7 +52,7 @@ class Work(Batch):
             X=X, last_step=np.zeros(X.shape), movable=np.ones(X.shape, bool), J=np.zeros((k, r, X.shape[1])),
             blend=blend, multipliers=lowered, values=values, aim=aim, weights=zeros, lowered=lowered,
             held=1.0 * (role == HOLD), price=zeros, task=numbers, slack=tasks.slack, radius=tasks.radius,
-            lr=tasks.lr, scout=tasks.scout, nit=count, strictness=np.full(k, 0.1 * tol), best=np.full(k, np.inf),
+            lr=tasks.lr, curvature=np.zeros(k), scout=tasks.scout, nit=count, strictness=np.full(k, 0.1 * tol), best=np.full(k, np.inf),
             idle=count,
         )  # fmt: skip
 
@@ -77,6 +79,15 @@ class Model(Rows):
         return np.where(self.share[rows], values, -np.inf).max(axis=1) + dot(price[rows], excess)
 
 
+def evaluate(evaluator: Evaluator, X: Array) -> Array:
+    """The objectives and then the nonlinear constraints. An objective that falls without limit is an error."""
+    F = evaluator.values(X)
+    if np.fmin.reduce(F, axis=None) == -np.inf or np.abs(X / evaluator.scale).max() > FARTHEST:
+        name = evaluator.specification.names_of(evaluator.m)[np.fmin.reduce(F).argmin()]
+        raise ValueError(f"the front has no end, because {name} is unbounded: add or tighten bounds")
+    return np.hstack([F, evaluator.constraints(X)]) if evaluator.nonlinear else F
+
+
 def linearise(evaluator: Evaluator, work: Work, J: Array) -> Model:
     """The model at the points, whose Jacobians are J."""
     m, scale, lowered = evaluator.m, evaluator.scale, work.lowered
@@ -94,11 +105,13 @@ def linearise(evaluator: Evaluator, work: Work, J: Array) -> Model:
     natural = work.radius / pull  # the step size that reaches the radius
     s, y = work.last_step / scale, combine(work.weights, J - work.J) * work.movable * scale
     ss, sy = dot(s, s), dot(s, y)
-    curvature = np.sqrt(dot(y, y) / or_one(ss))
+    curvature = np.where(ss > 0, np.sqrt(dot(y, y) / ss), work.curvature)
     long = np.where(sy > 0, np.minimum(ss / sy, 1e3 * natural), np.where(ss > 0, natural, np.fmin(work.lr, natural)))
     long = np.maximum(long, np.minimum(-2 * (b * lowered).min(axis=1) / or_one(dot(steepness, lowered)) ** 2, natural))
-    # Without Newton's step to follow, the proximal one is all there is.
-    short = np.minimum(long, 1 / np.maximum(curvature, 10 * pull / np.minimum(work.radius, 0.3))) if evaluator.domain.is_batched else long
+    short = long  # without Newton's step to follow, the proximal one is all there is
+    if evaluator.domain.is_batched:
+        short = np.minimum(long, 1 / np.maximum(curvature, 10 * pull / np.minimum(work.radius, 0.3)))
+        long = short if evaluator.domain.ball else long  # a ball's multiplier does not scale with the step
 
     cap = np.where(lowered, np.inf, work.held * (ELASTICITY * np.maximum(pull, work.radius / long))[:, None] / or_one(steepness))
     floor = np.zeros(b.shape)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import EPS, TINY, Array, Batch, apply, clip, combine, dot, or_one, keep
+from ..arrays import EPS, TINY, Array, Batch, apply, clip, combine, count, dot, or_one, keep
 from .rows import Rows
 
 
@@ -25,11 +25,16 @@ class Columns(Batch):
 def solve_quadratic(rows: Rows, columns: Columns, start: Array | None = None) -> tuple[Array, Array, Array]:
     """Returns d, the multipliers, and which points were solved. ``start`` is a guess of the multipliers."""
     k, r, _ = rows.A.shape
+    if r == 1:
+        w = 1 / rows.share
+        return clip(_unclipped(rows, columns, w), columns.low, columns.high), w, np.ones(k, bool)
     w = _balanced(rows, _first_guess(rows) if start is None else clip(start, rows.floor, rows.cap))
+    if r == 2 and not count(np.isinf(rows.cap) > rows.share.astype(bool)):  # neither row can be infeasible
+        return _solve_pair(rows, columns, w)
     steps, multipliers, solved = np.empty_like(columns.low), np.empty((k, r)), np.empty(k, bool)
     live, size, moving = np.arange(k), np.abs(rows.A), np.True_
     for remaining in range(40 + 10 * r, -1, -1):
-        u = columns.shift - columns.step * combine(w, rows.A)
+        u = _unclipped(rows, columns, w)
         d = clip(u, columns.low, columns.high)
         free = d == u
         values = rows.b + apply(rows.A, d)
@@ -50,14 +55,47 @@ def solve_quadratic(rows: Rows, columns: Columns, start: Array | None = None) ->
             live, size, w, u, free, residual, noise = keep(going, live, size, w, u, free, residual, noise)
 
         ascent = _newton_ascent(rows, columns.step, free, w, residual)
-        edge = np.where(ascent > 0, rows.cap, rows.floor)
-        room = np.where(ascent == 0, np.inf, (edge - w) / ascent)
         rise, doubt = dot(ascent, residual), dot(np.abs(ascent), noise)
-        t = np.minimum(_line_maximum(combine(ascent, rows.A), u, columns, rise, doubt), room.min(axis=1))
-        t = np.where((t < np.inf) & (rise > 0), t, 0.0)[:, None]  # an endless ascent: infeasible
-        w, before = _balanced(rows, np.where(room <= t, edge, w + t * ascent)), w
+        w, before = _ascend(rows, columns, w, u, ascent, rise, doubt), w
         moving = (w != before).any(axis=1)
     return steps, multipliers, solved
+
+
+def _unclipped(rows: Rows, columns: Columns, w: Array) -> Array:
+    return columns.shift - columns.step * combine(w, rows.A)
+
+
+def _solve_pair(rows: Rows, columns: Columns, w: Array) -> tuple[Array, Array, Array]:
+    """With two rows the dual is a line, so one line search solves it. It is repeated after cancellation."""
+    along, again = rows.share[:, ::-1] * (1.0, -1.0), 6
+    while True:
+        u = _unclipped(rows, columns, w)
+        d = clip(u, columns.low, columns.high)
+        if not again:
+            return d, w, np.ones(len(w), bool)
+        slope = dot(along, rows.b + apply(rows.A, d))
+        rise = np.abs(slope)
+        w, before = _ascend(rows, columns, w, u, along * np.sign(slope)[:, None], rise, 1e-13 * rise), w
+        again = again - 1 if count((w != 0) & (np.abs(w) < 1e-3 * np.abs(before))) else 0
+
+
+def _ascend(rows: Rows, columns: Columns, w: Array, u: Array, ascent: Array, rise: Array, doubt: Array) -> Array:
+    """The best multipliers along ``ascent``, on which the dual's derivative starts at ``rise ± doubt``."""
+    edge = np.where(ascent > 0, rows.cap, rows.floor)
+    room = np.abs((edge - w) / ascent)
+    farthest = np.fmin.reduce(room, axis=1) * (rise > 0)
+    slope = combine(ascent, rows.A)
+    speed = columns.step * slope
+    # Newton's step is exact unless some column meets or leaves a bound on the way.
+    below, above = u < columns.low, u > columns.high
+    t = np.fmin(rise / dot(speed * ~(below | above), slope), farthest)
+    there = u - t[:, None] * speed
+    changes = ((there < columns.low) != below) | ((there > columns.high) != above)
+    if count(changes):
+        mask = changes.any(axis=1)
+        t[mask] = np.minimum(_line_maximum(*keep(mask, slope, speed, u, columns.low, columns.high, rise - doubt, rise)), farthest[mask])
+    t = np.where(t < np.inf, t, 0.0)[:, None]  # an endless ascent means infeasible rows
+    return _balanced(rows, np.where(room <= t, edge, w + t * ascent))
 
 
 def _first_guess(rows: Rows) -> Array:
@@ -69,7 +107,7 @@ def _first_guess(rows: Rows) -> Array:
 def _balanced(rows: Rows, w: Array) -> Array:
     """The objectives' multipliers scaled so that Σ share · w = 1."""
     total = dot(w, rows.share)[:, None]
-    if not total.all():
+    if count(total) < len(total):
         return _balanced(rows, np.where(total == 0, _first_guess(rows), w))
     return w / np.where(rows.share > 0, total, 1.0)
 
@@ -104,16 +142,15 @@ def _newton_ascent(rows: Rows, step: Array, free: Array, w: Array, residual: Arr
         working &= ~blocked
 
 
-def _line_maximum(slope: Array, u: Array, columns: Columns, rise: Array, doubt: Array) -> Array:
-    """The step at which the dual's derivative, ``rise ± doubt`` at 0, reaches zero.
+def _line_maximum(slope: Array, speed: Array, u: Array, low: Array, high: Array, least: Array, rise: Array) -> Array:
+    """The step at which the dual's derivative has fallen by ``rise``, or levels off after at ``least`` that much.
 
-    The derivative falls at a constant rate for each column while that column is between its bounds.
+    It falls at a constant rate for each column while that column is between its bounds.
     """
     k, n = u.shape
-    speed = columns.step * slope
     rate = speed * slope
     speed[speed == 0] = 1e-150
-    first, second = (u - columns.high) / speed, (u - columns.low) / speed
+    first, second = (u - high) / speed, (u - low) / speed
     enters = np.maximum(np.minimum(first, second), 0.0)
     leaves = np.maximum(np.maximum(first, second), 0.0)
     stays = leaves - enters
@@ -127,7 +164,7 @@ def _line_maximum(slope: Array, u: Array, columns: Columns, rise: Array, doubt: 
         span = -(-span // ways)
         tested = knots[at[:, None], np.minimum(place[:, None] + span * np.arange(1, ways), 2 * n - 1)]
         fall = apply(clip(tested[:, :, None] - enters[:, None], 0.0, stays[:, None]), rate)
-        place += span * (fall < (rise - doubt)[:, None]).sum(axis=1)
+        place += span * (fall < least[:, None]).sum(axis=1)
     left = knots[at, np.minimum(place, 2 * n - 1)][:, None]
     rest = rise - dot(clip(left - enters, 0.0, stays), rate)
     curvature = dot((enters <= left) & (left < leaves), rate)

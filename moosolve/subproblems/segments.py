@@ -13,7 +13,7 @@ class Segments:
     """The segments of a box for some terms Σ weight · |x − center|."""
 
     def __init__(self, kinks: list[tuple[Array, Array]], low: Array, high: Array) -> None:
-        centers = np.unique(np.reshape([center for _, center in kinks], (len(kinks), len(low))), axis=0)
+        centers = np.reshape(list({center.tobytes(): center for _, center in kinks}.values()), (-1, len(low)))
         edges = np.vstack([low, np.sort(clip(centers, low, high), axis=0), high])
         self.count = len(edges) - 1
         self.start, self.stop = edges[:-1].ravel(), edges[1:].ravel()
@@ -29,5 +29,5 @@ class Segments:
         return a if self.count == 1 else a.reshape(*a.shape[:-1], self.count, -1).sum(axis=-2)
 
     def nearest(self, X: Array) -> Array:
-        """Each segment's nearest point to x."""
-        return clip(self.spread(X), self.start, self.stop)
+        """Each segment's nearest point to x, which lies in the box."""
+        return X if self.count == 1 else clip(self.spread(X), self.start, self.stop)

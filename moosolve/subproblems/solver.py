@@ -143,7 +143,7 @@ class Subproblems:
         """How much (k, r, p) of each distinct penalty each row holds."""
         usage = self.domain.usage
         if mix is None or not usage.size:
-            return np.broadcast_to(usage if usage.size else 0.0, (*rows.b.shape, usage.shape[1]))
+            return np.zeros((*rows.b.shape, usage.shape[1])) + (usage if usage.size else 0.0)
         return mix @ np.broadcast_to(usage, (mix.shape[2], usage.shape[1]))
 
     def _limit_values(self, X: Array) -> Array:
@@ -169,7 +169,7 @@ class Subproblems:
         self, X: Array, rows: Rows, held: Array, step: Array, shift: Array | None, start: Array | None, pinned: Array | None
     ) -> Solution:
         segments, ball = self._segments, self.domain.ball
-        nearest, shift = segments.nearest(X), np.zeros_like(X) if shift is None else shift
+        nearest, shift = segments.nearest(X), np.zeros(X.shape) if shift is None else shift
         full = self._with_domain(X, rows, held, segments)
         low, high = segments.start - nearest, segments.stop - nearest
         if pinned is not None:
@@ -184,7 +184,7 @@ class Subproblems:
         else:
             (d, w, solved), shrink = solve_quadratic(full, columns, start), np.ones(len(X))
         solution = self._solution(rows, full, d, w, (d > columns.low) & (d < columns.high), segments, shrink)
-        if not solved.all() and self.domain.sets:  # over a box alone, even a rough step is feasible
+        if self.domain.sets and not solved.all():  # over a box alone, even a rough step is feasible
             i = np.flatnonzero(~solved)
             rescue = self._through_cvxpy(X[i], rows.take(i), held[i], step[i], shift[i])
             solution.d[i], solution.values[i], solution.free[i] = rescue.d, rescue.values, False
