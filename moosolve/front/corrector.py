@@ -14,8 +14,8 @@ from .search import search
 from .tasks import Tasks
 from .work import Work, evaluate, linearise
 
-MOST_STEPS = 150
-MOST_IDLE = 4  # steps without progress
+MOST_STEPS = 60  # in a round, and a sixth as many in each retry
+MOST_IDLE = 8  # marks against a task: two for a step that gains nothing, one for a step cut short
 LEAST_SCOUTING = 4  # steps before a scout can be dropped
 
 
@@ -27,6 +27,7 @@ class Corrector:
         self.moving: Work | None = None
         self.resting: list[Work] = []  # stopped, and waiting for their certificates
         self.found = [Points.new(np.empty((0, run.evaluator.domain.n)), rivals[:0])]
+        self.steps_left = MOST_STEPS
         self.scouting_ends = np.inf  # the step at which the last scouts are dropped
 
     def solve(self, tasks: Tasks) -> Points:
@@ -35,6 +36,7 @@ class Corrector:
         sound = finite_rows(values).nonzero()[0]
         work = Work.begin(tasks.take(sound), sound, values[sound], self.span, self.tol)
         for retries in (2, 1, 0):
+            self.steps_left = MOST_STEPS if retries == 2 else MOST_STEPS // 6
             while len(work.X):
                 self.moving = work
                 work = self._step(work)
@@ -75,7 +77,8 @@ class Corrector:
         estimate = left / (dot(np.abs(proximal.weights), slopes) + nearby + 1e-9 * left + TINY)
         settled = estimate <= work.strictness
         idle = work.idle * ((estimate > 0.5 * work.best) & ~settled)
-        idle[broken | (left == 0) | (work.nit >= MOST_STEPS)] = MOST_IDLE
+        idle[broken | (left == 0) | (self.steps_left <= 0)] = MOST_IDLE
+        self.steps_left -= 1
         work = work.replace(
             J=J, multipliers=proximal.multipliers, weights=combine(proximal.weights, work.blend), lr=model.long,
             curvature=model.curvature,            best=np.fmin(work.best, estimate), idle=idle,

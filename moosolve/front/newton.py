@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import TINY, Array, apply, clip, combine, dot
+from ..arrays import TINY, Array, apply, clip, combine, count, dot
 from ..model.evaluator import Evaluator
 from ..subproblems.solver import Solution
 from .face import Face, conjugate_gradients
@@ -59,15 +59,17 @@ def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Soluti
         u = conjugate_gradients(hessian, face, gradient, work.radius, forcing)
     extra = across + u - d
 
-    # Stop where a lowered row that was not active would become the worst.
-    idle = (model.share > 0) & (proximal.weights == 0)
-    if idle.any():
+    # Stop where a lowered row that was not active would become the worst, unless that is at once.
+    idle, blocked = (model.share > 0) & (proximal.weights == 0), np.False_
+    if count(idle):
         rate = apply(proximal.normals[:, :r], extra * scale)
         gap = [dot(proximal.weights * model.share, each)[:, None] - each for each in (proximal.values, rate)]
-        extra *= clip(np.where(idle & (gap[1] < 0), -gap[0] / gap[1], 1.0).min(axis=1), 0.0, 1.0)[:, None]
+        fraction = np.where(idle & (gap[1] < 0), -gap[0] / gap[1], 1.0).min(axis=1)
+        blocked = fraction < 0.01
+        extra *= np.where(blocked, 1.0, np.minimum(fraction, 1.0))[:, None]
 
     d = proximal.d + extra * scale
-    if not (domain.sets or domain.penalties or evaluator.nonlinear):
+    if not (domain.sets or domain.penalties or evaluator.nonlinear or count(blocked)):
         Z = work.X + d
         if not ((Z < domain.lower) | (Z > domain.upper))[face.free].any():
             return Step(d, model.b + apply(model.A, d), face)

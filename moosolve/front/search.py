@@ -12,6 +12,7 @@ from .newton import Step
 from .work import Model, Work, evaluate
 
 SHRINK = 0.3
+EARLY = 8  # steps, after which a search that is cut short must gain something that matters
 
 
 def search(evaluator: Evaluator, work: Work, model: Model, proximal: Solution, step: Step) -> Work:
@@ -22,7 +23,9 @@ def search(evaluator: Evaluator, work: Work, model: Model, proximal: Solution, s
     """
     w, k = proximal.weights, len(work.X)
     price = 2 * np.abs(w) + 0.1 * dot(w * model.share, model.steepness)[:, None] / or_one(model.steepness)
-    price = np.maximum(price, np.minimum(0.5 * work.price, 10 * price)) * work.held  # falls gently, against cycles
+    # A price that falls allows cycles, so after the first steps it may only shed a great excess.
+    kept = np.where(work.nit[:, None] < EARLY, np.minimum(0.5 * work.price, 10 * price), np.minimum(work.price, 100 * price))
+    price = np.maximum(price, kept) * work.held
     noise = 8 * evaluator.eps * dot(apply(work.blend, np.abs(work.values)), model.share + price)
     before, d, linear = model.merit(model.b, price), step.d, step.values
     theta = model.merit(linear, price) - before
@@ -58,7 +61,7 @@ def search(evaluator: Evaluator, work: Work, model: Model, proximal: Solution, s
     after = work.replace(
         X=X, values=values, movable=work.movable.copy(), lr=work.lr.copy(), curvature=work.curvature.copy(), last_step=taken, price=price, nit=work.nit + 1,
         radius=np.where(descends, radius, 0.25 * work.radius) + TINY,
-        idle=np.where(gain > noise + 1e-13, 0, work.idle + 1),
+        idle=np.maximum(work.idle + 2 * (gain <= noise + 1e-13) + ((t < 1) & (work.nit >= EARLY)) - (gain > 1e-2), 0),
     )  # fmt: skip
     suspect = (t < 1) & (length < np.where(work.nit < 3, 1e-5, 1e-2))
     if suspect.any():

@@ -21,7 +21,8 @@ from .tasks import Tasks, only
 
 MOST_POINTS = 100_000
 RESTARTS = 3  # rounds of new samples, while no point is feasible or off a plateau
-PATIENCE = 3  # rounds of jumps that must fail in a row; twice as many once one has succeeded
+PATIENCE = 3  # rounds of jumps that must fail in a row
+MOST_EFFORT = 6  # each success adds to the jumps in a round, and to the patience
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,8 @@ def _note_ruggedness(known: Points, scouts: Points, front: Points, notes: dict[s
     if "patience" not in notes:
         rugged = dominated(scouts.F, by=front.F + margin).any()
         notes["patience"], notes["effort"] = np.array(PATIENCE * rugged), np.array(1)
-    elif dominated(known.F, by=scouts.F[scouts.status != Status.INFEASIBLE] + margin).any():
-        notes["patience"], notes["effort"] = np.array(2 * PATIENCE), np.array(4)
+    elif dominated(known.F - 10 * margin * (known.status != Status.CONVERGED)[:, None], by=scouts.F[scouts.status != Status.INFEASIBLE] + margin).any():
+        notes["effort"] = np.minimum(notes["effort"] + 1, MOST_EFFORT)
+        notes["patience"] = PATIENCE + notes["effort"] - 2
     else:
         notes["patience"] = notes["patience"] - 1
