@@ -65,7 +65,11 @@ def clip(a: Array, low: Array | float, high: Array | float) -> Array:
 def finite_rows(a: Array) -> Array:
     """Which points have only finite entries."""
     finite = np.isfinite(a)
-    return np.ones(len(a), bool) if np.count_nonzero(finite) == a.size else finite.all(axis=tuple(range(1, a.ndim)))
+    return (
+        np.ones(len(a), bool)
+        if np.count_nonzero(finite) == a.size
+        else finite.all(axis=tuple(range(1, a.ndim)))
+    )
 
 
 def or_one(a: Array) -> Array:

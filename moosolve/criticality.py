@@ -17,6 +17,11 @@ NEARBY = 0.05  # the distance over which a gradient's change counts, relative to
 REACH = 1e-3  # the distance within which a boundary counts, likewise
 
 
+def nearby(evaluator: Evaluator) -> float:
+    """`NEARBY`, or more for a function in single precision, which cannot see x so finely."""
+    return max(NEARBY, 1e8 * evaluator.eps)
+
+
 def gradient_changes(evaluator: Evaluator, X: Array, values: Array, J: Array) -> Array:
     """How much each entry of J (k, r, n) changes nearby, from one more Jacobian."""
     domain, h = evaluator.domain, evaluator.probe_steps(X)
@@ -27,7 +32,10 @@ def gradient_changes(evaluator: Evaluator, X: Array, values: Array, J: Array) ->
     change = np.abs(evaluator.joint_jacobian(probe) - J)
     if evaluator.is_differenced:
         change -= 2 * evaluator.gradient_noise(X, values)
-    return np.where(change > 0, change, 0.0) * (NEARBY * (evaluator.length(X) / h).min(axis=1))[:, None, None]
+    return (
+        np.where(change > 0, change, 0.0)
+        * (nearby(evaluator) * (evaluator.length(X) / h).min(axis=1))[:, None, None]
+    )
 
 
 def gradient_sizes(evaluator: Evaluator, J: Array) -> Array:
@@ -38,7 +46,9 @@ def gradient_sizes(evaluator: Evaluator, J: Array) -> Array:
     return sizes
 
 
-def residual(evaluator: Evaluator, X: Array, values: Array, J: Array, w: Array) -> Callable[[Array | None], Array]:
+def residual(
+    evaluator: Evaluator, X: Array, values: Array, J: Array, w: Array
+) -> Callable[[Array | None], Array]:
     """The criticality (k,) that weights w (k, r) prove, as a function of `gradient_changes`, if known.
 
     The rows are the objectives and then the nonlinear constraints.
@@ -100,6 +110,7 @@ def worth_judging(
     """
     sizes = gradient_sizes(evaluator, J)
     length, distance = norm(evaluator.length(X)), norm(d)
-    steepness = norm(sizes)
-    gentle = np.abs(dot(w, slopes)) <= tol * dot(w, 3 * apply(sizes, np.abs(d)) + curvature * (length * distance)[:, None])
-    return gentle | (distance <= tol * REACH * length) | (steepness == 0).any(axis=1)
+    gentle = np.abs(dot(w, slopes)) <= tol * dot(
+        w, 3 * apply(sizes, np.abs(d)) + curvature * (length * distance)[:, None]
+    )
+    return gentle | (distance <= tol * REACH * length)

@@ -14,7 +14,6 @@ from .methods.base import Method, Run
 from .model.calling import OutOfBudget
 from .model.evaluator import Evaluator
 from .model.problem import Problem
-from .model.sampling import sample_where_finite
 from .points import Points, State
 from .results.history import Recorder
 from .results.result import Result
@@ -58,15 +57,21 @@ class Options:
 def launch(problem: Problem, method: Method, n_starts: int, options: Options) -> Result:
     """Check the problem against the method, make or restore the first state, and iterate."""
     if not isinstance(problem, Problem):
-        raise TypeError(f"problem must be a moosolve.Problem (see also Problem.from_pymoo), not {problem!r:.60}")
+        raise TypeError(
+            f"problem must be a moosolve.Problem (see also Problem.from_pymoo), not {problem!r:.60}"
+        )
     began, earlier = time.monotonic(), options.resume
     checkpoint = None if earlier is None else _checkpoint_of(earlier, method)
     given = earlier.X if earlier is not None else _given_starts(options.x0)
     evaluator = problem.evaluator(None if given is None else given.shape[1], options.workers)
     if n_starts * evaluator.domain.n > MOST_NUMBERS:
-        raise ValueError(f"{n_starts:,} starts of {evaluator.domain.n:,} variables exceed {MOST_NUMBERS:,} numbers")
+        raise ValueError(
+            f"{n_starts:,} starts of {evaluator.domain.n:,} variables exceed {MOST_NUMBERS:,} numbers"
+        )
 
-    seed = int(options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed)
+    seed = int(
+        options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed
+    )
     done = checkpoint.state.iteration if checkpoint else 0
     default_tol = 1e-6 if evaluator.domain.is_batched else 1e-5
     run = Run(
@@ -77,7 +82,9 @@ def launch(problem: Problem, method: Method, n_starts: int, options: Options) ->
         watched=bool(options.history or options.callback or (earlier is not None and earlier.history)),
     )
     past = earlier.history if earlier is not None else None
-    loop = Loop(method, run, Recorder(past) if options.history or past else None, options.callback, options.progress)
+    loop = Loop(
+        method, run, Recorder(past) if options.history or past else None, options.callback, options.progress
+    )
 
     evaluator.max_eval = np.inf if options.max_eval is None else options.max_eval
     if checkpoint and earlier is not None:
@@ -103,7 +110,9 @@ def _checkpoint_of(earlier: Result, method: Method) -> Any:
     if not isinstance(earlier, Result) or earlier.checkpoint is None:
         raise ValueError("resume needs a whole result of an earlier run; to start from some points, pass x0")
     if earlier.checkpoint.method != method.name():
-        raise ValueError(f"that result came from {earlier.checkpoint.method}, so {method.name()} cannot resume it: pass it as x0")
+        raise ValueError(
+            f"that result came from {earlier.checkpoint.method}, so {method.name()} cannot resume it: pass it as x0"
+        )
     return earlier.checkpoint
 
 
@@ -116,15 +125,14 @@ def _begin(loop: Loop, given: Array | None, n_starts: int) -> State:
     try:
         evaluator.inspect(None if X is None else X[0])
         method.check(evaluator)
-        if X is None:
-            X, F = sample_where_finite(evaluator, run.rng(-1), method.affordable(n_starts, evaluator))
-        else:
-            F = evaluator.values(X)
-        if not finite_rows(F).any():
-            _refuse_non_finite(evaluator, F)
-        return method.start(run, Points.new(X, F))
+        points = method.first_points(run, X, n_starts)
+        if not finite_rows(points.F).any():
+            _refuse_non_finite(evaluator, points.F)
+        return method.start(run, points)
     except OutOfBudget:
-        raise ValueError(f"max_eval={evaluator.max_eval} is too small to check the problem and evaluate the starts") from None
+        raise ValueError(
+            f"max_eval={evaluator.max_eval} is too small to check the problem and evaluate the starts"
+        ) from None
     except BaseException as error:
         X = np.empty((0, evaluator.domain.n)) if X is None else X
         unseen = Points.new(X, np.full((len(X), max(evaluator.m, 1)), np.nan))
@@ -148,8 +156,13 @@ def _resume(run: Run, earlier: Result, state: State) -> State:
     evaluator.inspect(some.X[0] if len(some) else None)
     if len(some):
         F = evaluator.values(some.X) * evaluator.signs
-        if F.shape != some.F.shape or (np.abs(F - some.F) > 1e-5 * np.nanmax(np.abs(earlier.F), axis=0) + 1e-12).any():
-            raise ValueError("this problem gives other values than the result to resume holds: pass the result as x0")
+        if (
+            F.shape != some.F.shape
+            or (np.abs(F - some.F) > 1e-5 * np.nanmax(np.abs(earlier.F), axis=0) + 1e-12).any()
+        ):
+            raise ValueError(
+                "this problem gives other values than the result to resume holds: pass the result as x0"
+            )
     evaluator.nfev, evaluator.njev, evaluator.ngrad = earlier.nfev, earlier.njev, earlier.ngrad
     evaluator.max_eval = budget + earlier.nfev
     return state

@@ -50,7 +50,9 @@ class Loop:
             return self.snapshot(whole, stop.status)
         except BaseException as error:
             vars(error)["partial_result"] = self.snapshot(whole, Status.STOPPED)
-            error.add_note("The points so far are in this exception's .partial_result (at a prompt, sys.last_value's).")
+            error.add_note(
+                "The points so far are in this exception's .partial_result (at a prompt, sys.last_value's)."
+            )
             raise
 
     def record(self, state: State) -> None:
@@ -76,7 +78,12 @@ class Loop:
         return self._assemble(points, status, " ".join(filter(None, remarks)), history, checkpoint)
 
     def _assemble(
-        self, points: Points, status: Array, message: str, history: History | None, checkpoint: Checkpoint | None
+        self,
+        points: Points,
+        status: Array,
+        message: str,
+        history: History | None,
+        checkpoint: Checkpoint | None,
     ) -> Result:
         evaluator = self.run.evaluator
         return Result(

@@ -58,8 +58,10 @@ def pareto_front(
     >>> front.F.shape, front.message
     ((100, 2), '100 of 100 points converged.')
     """
-    method = FrontTracer(n_points, spacing, warm=x0 is not None)
-    options = Options(x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers)
+    method = FrontTracer(n_points, spacing)
+    options = Options(
+        x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers
+    )
     return launch(problem, method, SAMPLES, options)
 
 
@@ -135,5 +137,7 @@ def minimize(
     if n_starts is not None and (x0 is not None or resume is not None):
         raise ValueError("give n_starts, or x0 or resume, but not both")
     count = (method.starts() or 100) if n_starts is None else checks.count("n_starts", n_starts)
-    options = Options(x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers)
+    options = Options(
+        x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers
+    )
     return launch(problem, method, count if x0 is None else 1, options)

@@ -41,5 +41,7 @@ def weights_of_gram(gram: Array, weighting: Callable[[Array], Any] | None, units
         w = np.zeros(m)
         w[sloped] = min_norm_weights(gram_root(gram[np.ix_(sloped, sloped)])[None])[0]
     else:
-        w = checks.one_each("weighting's result", checks.floats("its result", weighting(gram), 1, finite=False), m, "tasks")
+        w = checks.one_each(
+            "weighting's result", checks.floats("its result", weighting(gram), 1, finite=False), m, "tasks"
+        )
     return w / units * (np.abs(w).sum() / (np.abs(w / units).sum() or 1.0))

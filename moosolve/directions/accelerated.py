@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, dot, finite_rows, norm, or_one
+from ..backtracking import backtrack
 from ..criticality import gradient_sizes
 from ..model.evaluator import Evaluator
 from ..model.ray import Ray
-from ..steps.base import backtrack
 from ..subproblems.rows import Rows
 from .base import Direction, Move, Position
 from .proximal import common_descent, first_step
@@ -35,7 +35,9 @@ class Accelerated(Direction):
         if "lr" in memory:
             lr = 1.25 * memory["lr"]
         else:
-            lr = 4 * first_step(evaluator, Y, np.where(at.mask, norm(gradient_sizes(evaluator, J)), np.inf).min(axis=1))
+            lr = 4 * first_step(
+                evaluator, Y, np.where(at.mask, norm(gradient_sizes(evaluator, J)), np.inf).min(axis=1)
+            )
         if known := evaluator.specification.lipschitz:
             lr = np.full(k, 1 / known)
 
@@ -44,7 +46,9 @@ class Accelerated(Direction):
             trial = common_descent(evaluator, Y[rows], model.take(rows), step)
             d = np.nan_to_num(trial.d)
             ray = Ray(evaluator, Y[rows], F[rows], J[rows], d)
-            change = np.where(mask, model.b[rows] + ray.change(np.arange(len(rows)), np.ones(len(rows))), -np.inf)
+            change = np.where(
+                mask, model.b[rows] + ray.change(np.arange(len(rows)), np.ones(len(rows))), -np.inf
+            )
             move.d[rows], move.slopes[rows], move.weights[rows] = trial.d, trial.slopes, trial.weights
             ascends[rows] = change.max(axis=1) > 0
             bound = np.where(mask, trial.slopes, -np.inf).max(axis=1) + dot(d, d) / (2 * step)

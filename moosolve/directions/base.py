@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -37,6 +38,8 @@ class Move(Batch):
 
 class Direction(ABC):
     """Base of directions. Settings are frozen; whatever changes goes in ``memory``."""
+
+    is_common_descent: ClassVar[bool] = True  # whether it is done at the first critical point
 
     @abstractmethod
     def __call__(self, evaluator: Evaluator, at: Position, memory: dict[str, Array]) -> Move:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, dot, or_one
+from ..model.evaluator import Evaluator
 from ..pareto import undominated
 from ..points import Points
 from ..status import Status
@@ -22,19 +23,20 @@ def scaled(F: Array) -> tuple[Array, Array, Array]:
 
 def dominated(F: Array, by: Array) -> Array:
     """Which rows of F some row of ``by`` matches or beats in every objective."""
-    return np.logical_and.reduce([mine[:, None] >= theirs for mine, theirs in zip(F.T, by.T, strict=True)]).any(axis=1)
+    return np.logical_and.reduce(
+        [mine[:, None] >= theirs for mine, theirs in zip(F.T, by.T, strict=True)]
+    ).any(axis=1)
 
 
-def best_of(points: Points, length: Array) -> Points:
-    """The distinct, feasible, non-dominated points, by first objective; or the least infeasible one.
-
-    ``length`` (n,) is each variable's scale.
-    """
+def best_of(points: Points, evaluator: Evaluator) -> Points:
+    """The distinct, feasible, non-dominated points, by first objective; or the least infeasible one."""
     feasible = points.status != Status.INFEASIBLE
     if not feasible.any():
         return points.take(np.argsort(points.violation)[:1])
     rows = np.flatnonzero(feasible)
-    rows = rows[np.argsort(points.status[rows] != Status.CONVERGED, kind="stable")]  # of equals, the first stays
+    rows = rows[
+        np.argsort(points.status[rows] != Status.CONVERGED, kind="stable")
+    ]  # of equals, the first stays
     span = scaled(points.F[rows[undominated(points.F[rows])]])[2]
     Z = (points.F[rows] - points.F[rows].min(axis=0)) / span
     Z = Z + HANDICAP * (points.status[rows] != Status.CONVERGED)[:, None]
@@ -45,7 +47,7 @@ def best_of(points: Points, length: Array) -> Points:
     rows = rows[np.unique(cell, return_index=True)[1]]
     rows = rows[undominated(points.F[rows], keep_copies=False)]
     X = points.X[rows]
-    if (np.ptp(X, axis=0) <= 1e-7 * np.minimum(np.maximum(np.abs(X[0]), 1e-2 * length), length)).all():
+    if (np.ptp(X, axis=0) <= 1e-6 * evaluator.length(X[:1])).all():
         rows = rows[[points.status[rows].argmin()]]  # the objectives do not conflict
     return points.take(rows[np.argsort(points.F[rows, 0], kind="stable")])
 

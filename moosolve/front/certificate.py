@@ -26,7 +26,9 @@ def is_feasible(evaluator: Evaluator, work: Work) -> Array:
 
 def as_points(evaluator: Evaluator, work: Work) -> Points:
     """The work as it stands. ``index`` is the task's number, and ``step`` the long step size."""
-    points = Points.new(work.X, work.values[:, : evaluator.m]).replace(index=work.task, nit=work.nit, step=work.lr)
+    points = Points.new(work.X, work.values[:, : evaluator.m]).replace(
+        index=work.task, nit=work.nit, step=work.lr
+    )
     if evaluator.nonlinear:
         points.violation = violations(evaluator, work.values[:, evaluator.m :]).max(axis=1, initial=0.0)
         points.status = np.where(is_feasible(evaluator, work), points.status, Status.INFEASIBLE)
@@ -52,5 +54,10 @@ def certified(evaluator: Evaluator, work: Work, tol: float, probe: bool) -> Poin
 
     points = as_points(evaluator, work)
     failure = np.where(silent & (total > 0), Status.FLAT, Status.STALLED) if probe else Status.RUNNING
-    status = np.where(points.status == Status.INFEASIBLE, points.status, np.where(criticality <= tol, Status.CONVERGED, failure))
+    failure = np.where(np.isnan(total), Status.NON_FINITE, failure)
+    status = np.where(
+        points.status == Status.INFEASIBLE,
+        points.status,
+        np.where(criticality <= tol, Status.CONVERGED, failure),
+    )
     return points.replace(status=status, criticality=criticality, weights=w[:, :m] / total[:, None])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import TINY, Array, clip, combine, dot, finite_rows, norm
-from ..criticality import NEARBY
+from ..criticality import nearby
 from ..methods.base import Run
 from ..points import Points
 from ..status import Status
@@ -22,7 +22,8 @@ LEAST_SCOUTING = 4  # steps before a scout can be dropped
 class Corrector:
     """Solves the tasks of one round. ``rivals`` (j, m) are objective values already reached."""
 
-    def __init__(self, run: Run, span: Array, rivals: Array) -> None:
+    def __init__(self, run: Run, span: Array, rivals: Array, constrained: bool = True) -> None:
+        self.constrained = constrained
         self.evaluator, self.tol, self.span, self.rivals = run.evaluator, run.tol, span, rivals
         self.moving: Work | None = None
         self.resting: list[Work] = []  # stopped, and waiting for their certificates
@@ -35,6 +36,7 @@ class Corrector:
         values = evaluate(self.evaluator, tasks.X)
         sound = finite_rows(values).nonzero()[0]
         work = Work.begin(tasks.take(sound), sound, values[sound], self.span, self.tol)
+        work.held[:, self.evaluator.m :] = self.constrained
         for retries in (2, 1, 0):
             self.steps_left = MOST_STEPS if retries == 2 else MOST_STEPS // 6
             while len(work.X):
@@ -45,11 +47,9 @@ class Corrector:
                 break
             rested = Work.join(self.resting)
             points = certified(self.evaluator, rested, self.tol, probe=True)
-            # Where the cheap estimate was too hopeful, go on with a stricter one.
-            again = (points.status != Status.CONVERGED) & (rested.idle == 0) & (retries > ~rested.movable.all(axis=1))
-            self.resting, work = [], rested.take(again)
-            work.strictness *= 0.01
-            work.last_step[:], work.movable[:] = 0.0, True
+            again = (points.status == Status.STALLED) & (retries > 0) & ((retries > 1) | (rested.idle == 0))
+            again |= (points.status == Status.INFEASIBLE) & (retries > 0) & (rested.idle == 0)
+            self.resting, work = [], _second_try(rested.take(again))
             self.found.append(points.take(~again))
         return Points.join(self.found)
 
@@ -67,14 +67,18 @@ class Corrector:
         model = linearise(evaluator, work, J)
         proximal = proximal_step(evaluator, work, model)
         broken |= ~finite_rows(proximal.d)
-        proximal.multipliers[broken] = 0.0
+        proximal.multipliers[broken] = np.where(
+            np.isfinite(proximal.d[broken, :1]), np.nan, 0.0
+        )  # NaN: of the Jacobian
 
         # A cheap estimate of criticality decides who rests. The certificates come later, all at once.
         in_play = is_batched and not evaluator.domain.penalties
         slopes = norm(model.A * (evaluator.scale * proximal.free)[:, None]) if in_play else model.steepness
         left = norm(proximal.d / evaluator.scale) / (model.short * proximal.shrink)
-        nearby = NEARBY * (evaluator.length(work.X) / evaluator.scale).min(axis=1) * model.curvature
-        estimate = left / (dot(np.abs(proximal.weights), slopes) + nearby + 1e-9 * left + TINY)
+        bending = (
+            nearby(evaluator) * (evaluator.length(work.X) / evaluator.scale).min(axis=1) * model.curvature
+        )
+        estimate = left / (dot(np.abs(proximal.weights), slopes) + bending + 1e-9 * left + TINY)
         settled = estimate <= work.strictness
         idle = work.idle * ((estimate > 0.5 * work.best) & ~settled)
         idle[broken | (left == 0) | (self.steps_left <= 0)] = MOST_IDLE
@@ -105,9 +109,21 @@ class Corrector:
     def _behind(self, work: Work, going: Array) -> Array:
         """The scouts to drop, now that only scouts are left: the dominated ones, and after a while all."""
         steps, m = work.nit.max(), self.evaluator.m
-        if steps < LEAST_SCOUTING or (not len(self.rivals) and going.sum() > sum(len(w.X) for w in self.resting)):
+        if steps < LEAST_SCOUTING or (
+            not len(self.rivals) and going.sum() > sum(len(w.X) for w in self.resting)
+        ):
             return ~going
         self.scouting_ends = min(self.scouting_ends, 3 * steps + 10)
         reached = [each.values[is_feasible(self.evaluator, each), :m] for each in self.resting]
         reached += [each.F[each.status != Status.INFEASIBLE] for each in self.found]
-        return dominated(work.values[:, :m], by=np.vstack([self.rivals, *reached])) | (steps >= self.scouting_ends)
+        return dominated(work.values[:, :m], by=np.vstack([self.rivals, *reached])) | (
+            steps >= self.scouting_ends
+        )
+
+
+def _second_try(work: Work) -> Work:
+    """Go on with a stricter estimate and no variable held. A task that was stuck gives up its aim."""
+    return work.replace(
+        strictness=0.01 * work.strictness, slack=np.where(work.idle > 0, np.inf, work.slack), idle=0 * work.idle,
+        last_step=np.zeros(work.X.shape), movable=np.ones(work.X.shape, bool), radius=np.maximum(work.radius, 1e-4),
+    )  # fmt: skip

@@ -30,7 +30,9 @@ class Curve:
         step = np.abs(np.diff(self.Z, axis=0))
         self.chord = norm(step)
         # Hypervolume is lost in triangles between neighbours, which are equal at equal steps of this measure.
-        self.measure = self.chord if spacing == "even" else np.sqrt(step[:, 0] * step[:, 1]) + 1e-3 * self.chord
+        self.measure = (
+            self.chord if spacing == "even" else np.sqrt(step[:, 0] * step[:, 1]) + 1e-3 * self.chord
+        )
 
         self.marks = notes.get("marks", np.empty((0, 3)))  # missed targets, each with its tolerance
         self.marked = self._interval(self._position(self.marks[:, :2]))
@@ -48,7 +50,9 @@ class Curve:
         h = self.chord[~self.broken].sum() / resolution or 1 / resolution
         leap = norm(np.diff(self.front.X, axis=0) / scale)
         speed = np.concatenate([[np.inf], leap / self.chord, [np.inf]])
-        jumps = (speed[1:-1] > 5 * np.minimum(speed[:-2], speed[2:])) & (leap > 0.1 * norm(np.ptp(self.front.X, axis=0) / scale))
+        jumps = (speed[1:-1] > 5 * np.minimum(speed[:-2], speed[2:])) & (
+            leap > 0.1 * norm(np.ptp(self.front.X, axis=0) / scale)
+        )
         radius = clip(leap, 1e-3, 0.5)
 
         tasks = self._probes(np.flatnonzero(self.broken | (jumps & (self.chord < 3 * h))), h)
@@ -76,7 +80,9 @@ class Curve:
 
     def _wanted(self, count: int) -> tuple[Array, Array] | None:
         """The positions of ``count`` points and the spacing at each, or None if the pieces' ends need more."""
-        is_gap = self.broken & (self.chord > 0.3 * self.chord[~self.broken].sum() / max(count, LEAST_RESOLUTION))
+        is_gap = self.broken & (
+            self.chord > 0.3 * self.chord[~self.broken].sum() / max(count, LEAST_RESOLUTION)
+        )
         along = np.concatenate([[0.0], (self.measure * ~is_gap).cumsum()])
         first = np.concatenate([[0], np.flatnonzero(is_gap) + 1])
         last = np.append(first[1:] - 1, len(self.u) - 1)
@@ -86,9 +92,13 @@ class Curve:
         if spare < 0 or not length.any():
             return None
         # Share out the steps so that the sum of their squares is least.
-        piece = np.arange(len(first)).repeat(extra := np.minimum(spare, (length / length.sum() * count).astype(int) + 2) * steps)
+        piece = np.arange(len(first)).repeat(
+            extra := np.minimum(spare, (length / length.sum() * count).astype(int) + 2) * steps
+        )
         nth = np.arange(len(piece)) - (extra.cumsum() - extra)[piece] + 1
-        steps += np.bincount(piece[np.argsort(-length[piece] ** 2 / (nth * (nth + 1)))[:spare]], minlength=len(first))
+        steps += np.bincount(
+            piece[np.argsort(-(length[piece] ** 2) / (nth * (nth + 1)))[:spare]], minlength=len(first)
+        )
 
         piece = np.arange(len(first)).repeat(steps + 1)
         fraction = (np.arange(len(piece)) - ((steps + 1).cumsum() - steps - 1)[piece]) / or_one(steps)[piece]
@@ -100,7 +110,10 @@ class Curve:
     def _placements(self, evaluator: Evaluator, count: int, jumps: Array, radius: Array) -> list[Tasks]:
         if (wanted := self._wanted(count)) is None:
             return []
-        u, spacing = wanted
+        u, spacing = (
+            wanted[0],
+            wanted[1] * (1.0 if count >= LEAST_RESOLUTION else count / 400),
+        )  # few points show every error
         error = np.abs(self.u[self._nearest(u)] - u) / spacing * ~self.broken[self._interval(u)]
         if (error <= NEAR).all():
             return []
@@ -149,12 +162,17 @@ class Curve:
             return []
         F, probed = self.front.F, self.notes.get("probed", np.empty((0, 4)))
         ends = np.hstack([F[suspects], F[suspects + 1]])
-        moved = np.abs((ends[:, None] - probed) / np.tile(self.span, 2)).max(axis=2).min(axis=1, initial=np.inf)
+        moved = (
+            np.abs((ends[:, None] - probed) / np.tile(self.span, 2)).max(axis=2).min(axis=1, initial=np.inf)
+        )
         self.notes["probed"] = np.vstack([probed, ends[moved > SETTLED]])
         tasks = []
         if len(j := suspects[(moved > SETTLED) & self.broken[suspects]]):
             corner = np.column_stack([F[j + 1, 0], F[j, 1]]) - EDGE * self.span
-            tasks += [self._from(j + side, role=only(np.array([1 - side]), 2, HOLD), aim=corner, slack=EDGE / 2) for side in (0, 1)]
+            tasks += [
+                self._from(j + side, role=only(np.array([1 - side]), 2, HOLD), aim=corner, slack=EDGE / 2)
+                for side in (0, 1)
+            ]
         if len(j := suspects[moved > 2 * h]):
             inside, fraction = j.repeat(3), np.tile([0.25, 0.5, 0.75], len(j))
             aim, slack = self._between(F, inside, fraction), 0.1 * (self.u[inside + 1] - self.u[inside])
@@ -174,4 +192,6 @@ class Curve:
     @staticmethod
     def _between(a: Array, j: Array, fraction: Array) -> Array:
         left, right = a.take(j, 0), a.take(j + 1, 0)
-        return clip(left + fraction[:, None] * (right - left), np.minimum(left, right), np.maximum(left, right))
+        return clip(
+            left + fraction[:, None] * (right - left), np.minimum(left, right), np.maximum(left, right)
+        )

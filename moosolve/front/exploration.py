@@ -19,8 +19,8 @@ def spread_of(F: Array) -> Array:
     return np.where(usual > 1e-13 * np.abs(F[0]), usual, or_one(np.abs(F[0])))
 
 
-def first_tasks(samples: Points, given: Array) -> Tasks:
-    """Each objective alone from its best samples, scouts from all over, and descent from the user's points."""
+def first_tasks(samples: Points) -> Tasks:
+    """Each objective alone from its best samples, scouts from all over, and descent from those of index 1."""
     X, (k, m) = samples.X, samples.F.shape
     order = np.lexsort((samples.F.T, np.broadcast_to(samples.violation, (m, k))))  # (m, k), best first
     best = order[:, :2]
@@ -29,9 +29,13 @@ def first_tasks(samples: Points, given: Array) -> Tasks:
     # A scout lowers one objective and holds the rest, so it stays in its own part of the front.
     quantiles = np.unique(((np.arange(SCOUTS) + 0.5) * k / SCOUTS).astype(int))
     starts = np.argsort(np.roll(samples.F, 1, axis=1), axis=0).T[:, quantiles]
-    tasks.append(Tasks.new(X[starts.ravel()], m, only(np.arange(m).repeat(len(quantiles)), m, HOLD), slack=0.02, scout=True))
+    tasks.append(
+        Tasks.new(
+            X[starts.ravel()], m, only(np.arange(m).repeat(len(quantiles)), m, HOLD), slack=0.02, scout=True
+        )
+    )
     tasks.append(Tasks.new(X[-SCOUTS:], m, slack=np.inf, scout=True))
-    tasks.append(Tasks.new(X[given], m, slack=np.inf, radius=0.1))
+    tasks.append(Tasks.new(X[samples.index == 1], m, slack=np.inf, radius=0.1))
     return Tasks.join(tasks)
 
 

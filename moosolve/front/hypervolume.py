@@ -21,7 +21,10 @@ def greedy_by_volume(Z: Array, ends: Array, count: int, rng: np.random.Generator
     """
     Z, m = Z[: max(MOST_CANDIDATES, 2 * count)], Z.shape[1]
     rays = np.abs(rng.standard_normal((RAYS, m)))
-    inverse, depth = (norm(rays)[:, None] / rays).astype(np.float32), np.maximum(REFERENCE - Z, 0).astype(np.float32)
+    inverse, depth = (
+        (norm(rays)[:, None] / rays).astype(np.float32),
+        np.maximum(REFERENCE - Z, 0).astype(np.float32),
+    )
     reach = np.outer(depth[:, 0], inverse[:, 0])
     for i in range(1, m):
         np.minimum(reach, np.outer(depth[:, i], inverse[:, i]), out=reach)
@@ -65,7 +68,10 @@ def climb(
         rows = fixed + np.flatnonzero((turn < turn[neighbours[:, :4]].min(axis=1))[fixed:])
         if len(rows) == 0:
             continue
-        towards = X[neighbours[rows[:, None], rng.integers(neighbours.shape[1], size=(len(rows), 2))]] - X[rows, None]
+        towards = (
+            X[neighbours[rows[:, None], rng.integers(neighbours.shape[1], size=(len(rows), 2))]]
+            - X[rows, None]
+        )
         amounts = rng.standard_normal((len(rows), 2, 1)) * 0.3 * 0.1 ** (sweep / SWEEPS)
         moved = project(X[rows] + (amounts * towards).sum(axis=1))
         trial = Z.copy()

@@ -71,11 +71,13 @@ def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Soluti
     d = proximal.d + extra * scale
     if not (domain.sets or domain.penalties or evaluator.nonlinear or count(blocked)):
         Z = work.X + d
-        if not ((Z < domain.lower) | (Z > domain.upper))[face.free].any():
+        if not ((domain.lower > Z) | (domain.upper < Z))[face.free].any():
             return Step(d, model.b + apply(model.A, d), face)
     # This shift makes d the subproblem's answer, unless d breaks a bound or a row.
     shift = (d - proximal.d * (model.long / model.short)[:, None]) / proximal.shrink[:, None]
-    solution = _solve(evaluator, work, model, b, model.long, start=proximal.multipliers, shift=shift, pinned=proximal.pinned)
+    solution = _solve(
+        evaluator, work, model, b, model.long, start=proximal.multipliers, shift=shift, pinned=proximal.pinned
+    )
     return Step(solution.d, solution.values, face)
 
 
@@ -102,13 +104,17 @@ class _Hessian:
 
     def _gradient(self, rows: Array, X: Array) -> Array:
         domain = self.evaluator.domain
-        return combine(self.weights.take(rows, 0), self.evaluator.joint_jacobian(clip(X, domain.lower, domain.upper)))
+        return combine(
+            self.weights.take(rows, 0), self.evaluator.joint_jacobian(clip(X, domain.lower, domain.upper))
+        )
 
     def __call__(self, rows: Array, v: Array, longest: float = np.inf) -> Array:
         scale = self.evaluator.scale
         move = v * scale
         t = np.minimum(1 / (np.abs(move / self.h.take(rows, 0)).max(axis=1, keepdims=True) + TINY), longest)
-        Hv = (self._gradient(rows, self.X.take(rows, 0) + t * move) - self.gradient.take(rows, 0)) * (scale / t)
+        Hv = (self._gradient(rows, self.X.take(rows, 0) + t * move) - self.gradient.take(rows, 0)) * (
+            scale / t
+        )
         if self.evaluator.domain.ball:
             Hv += self.stiffness[rows, None] * v
         return np.where(np.isfinite(Hv), Hv, 0.0)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..arrays import TINY, Array, apply, clip, dot, finite_rows, or_one
+from ..backtracking import backtrack
 from ..model.evaluator import Evaluator
 from ..model.ray import moved
-from ..steps.base import backtrack
 from ..subproblems.solver import Solution
 from .kinks import hold_kinks
 from .newton import Step
@@ -24,13 +24,19 @@ def search(evaluator: Evaluator, work: Work, model: Model, proximal: Solution, s
     w, k = proximal.weights, len(work.X)
     price = 2 * np.abs(w) + 0.1 * dot(w * model.share, model.steepness)[:, None] / or_one(model.steepness)
     # A price that falls allows cycles, so after the first steps it may only shed a great excess.
-    kept = np.where(work.nit[:, None] < EARLY, np.minimum(0.5 * work.price, 10 * price), np.minimum(work.price, 100 * price))
+    kept = np.where(
+        work.nit[:, None] < EARLY,
+        np.minimum(0.5 * work.price, 10 * price),
+        np.minimum(work.price, 100 * price),
+    )
     price = np.maximum(price, kept) * work.held
     noise = 8 * evaluator.eps * dot(apply(work.blend, np.abs(work.values)), model.share + price)
     before, d, linear = model.merit(model.b, price), step.d, step.values
     theta = model.merit(linear, price) - before
     if not (descends := theta <= noise).all():
-        d, linear = (np.where(descends[:, None], *pair) for pair in ((d, proximal.d), (linear, proximal.values)))
+        d, linear = (
+            np.where(descends[:, None], *pair) for pair in ((d, proximal.d), (linear, proximal.values))
+        )
         theta = model.merit(linear, price) - before
     needed, allowance = 1e-4 * np.minimum(theta, 0.0), 0.1 / (1 + work.nit) ** 2
     lagrangian_needed = 0.1 * np.minimum(dot(w, linear - model.b), 0.0)

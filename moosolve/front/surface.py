@@ -63,7 +63,9 @@ class Surface:
         size = distance.mean(axis=1)
         odds = np.minimum(size, 2 * np.median(size)) ** 2
         parent = rng.choice(len(size), count, p=odds / odds.sum())
-        others = neighbours[parent[:, None], rng.integers(1, neighbours.shape[1], (count, min(self.m - 1, 3)))]
+        others = neighbours[
+            parent[:, None], rng.integers(1, neighbours.shape[1], (count, min(self.m - 1, 3)))
+        ]
         corners = np.column_stack([parent, others])
         w = rng.dirichlet(np.full(corners.shape[1], 0.7), count)
         w[:, 1:] *= np.where(rng.random((count, 1)) < reach, -rng.uniform(0, 2, (count, 1)), 1.0)
@@ -76,7 +78,9 @@ class Surface:
         Z = (evaluator.values(X) - self.ideal) / self.span
         if evaluator.nonlinear:
             c = evaluator.constraints(X)
-            Z[~(c[:, ~evaluator.equality] <= 0.02 * np.nanstd(c, axis=0)[~evaluator.equality]).all(axis=1)] = np.nan
+            Z[
+                ~(c[:, ~evaluator.equality] <= 0.02 * np.nanstd(c, axis=0)[~evaluator.equality]).all(axis=1)
+            ] = np.nan
         return np.where(finite_rows(Z)[:, None], Z, np.nan)
 
     def _competitive(self, Z: Array) -> Array:
@@ -87,7 +91,9 @@ class Surface:
         a, b, c = known[rng.integers(len(known), size=(3, count))]
         crossed = np.where(rng.random(a.shape) < 0.5, a, b)
         stretched = a + rng.random((count, 1)) * (b - c)
-        X = evaluator.subproblems.project(np.vstack([self._mixtures(rng, 2 * count, 0.5)[0], crossed, stretched]))
+        X = evaluator.subproblems.project(
+            np.vstack([self._mixtures(rng, 2 * count, 0.5)[0], crossed, stretched])
+        )
         Z = self._values(evaluator, X)
         good = self._competitive(Z) & (Z < 1.5).all(axis=1)
         X, Z = X[good], Z[good]
@@ -95,22 +101,34 @@ class Surface:
 
         # Descent on some of the objectives ends on the front's boundary.
         rows = rng.integers(len(known), size=2 * m)
-        role = np.where(rng.random((len(rows), m)).argsort(axis=1) <= rng.integers(1, m - 1, (len(rows), 1)), LOWER, IGNORE)
-        edges = Tasks.new(known[rows], m, role, slack=np.inf, radius=0.1, lr=self.front.step[rows], scout=True)
+        role = np.where(
+            rng.random((len(rows), m)).argsort(axis=1) <= rng.integers(1, m - 1, (len(rows), 1)),
+            LOWER,
+            IGNORE,
+        )
+        edges = Tasks.new(
+            known[rows], m, role, slack=np.inf, radius=0.1, lr=self.front.step[rows], scout=True
+        )
         return [self._descents(X[outliers], Z[outliers]), edges]
 
-    def _place(self, evaluator: Evaluator, rng: np.random.Generator, n_points: int, resolution: int) -> list[Tasks]:
+    def _place(
+        self, evaluator: Evaluator, rng: np.random.Generator, n_points: int, resolution: int
+    ) -> list[Tasks]:
         X, expected, size = self._mixtures(rng, DENSITY * resolution, 0.0)
         X = np.clip(X, evaluator.domain.lower, evaluator.domain.upper)
         Z = self._values(evaluator, X)
         good = self._competitive(Z) & (norm(Z - expected) < 0.5 * size)
         X, Z = np.vstack([self.front.X, X[good]]), np.vstack([self.Z, Z[good]])
         ends = np.unique(self.Z.argmin(axis=0))[:n_points]
-        rows = evenly(Z, ends, n_points) if self.spacing == "even" else greedy_by_volume(Z, ends, n_points, rng)
+        rows = (
+            evenly(Z, ends, n_points) if self.spacing == "even" else greedy_by_volume(Z, ends, n_points, rng)
+        )
         X, Z, is_new = X[rows], Z[rows], rows >= len(self.Z)
         if self.spacing == "hypervolume" and self.m == 3:
             before = Z
-            X, Z = climb(lambda X: self._values(evaluator, X), evaluator.subproblems.project, X, Z, len(ends), rng)
+            X, Z = climb(
+                lambda X: self._values(evaluator, X), evaluator.subproblems.project, X, Z, len(ends), rng
+            )
             is_new |= (before != Z).any(axis=1)
         self.notes["wanted"] = self.ideal + self.span * Z
         return [self._descents(X[is_new], Z[is_new])] if is_new.any() else []
@@ -121,7 +139,9 @@ class Surface:
 
 def evenly(Z: Array, ends: Array, count: int) -> Array:
     """Up to ``count`` rows that cover the cloud Z evenly, starting with ``ends``."""
-    rows = np.append(ends, farthest_first(Z, nearest(Z[ends], Z)[0][:, 0] ** 2, count - len(ends), 1e-6)).astype(int)
+    rows = np.append(
+        ends, farthest_first(Z, nearest(Z[ends], Z)[0][:, 0] ** 2, count - len(ends), 1e-6)
+    ).astype(int)
     centers = Z[rows]
     for _ in range(LLOYD):  # Lloyd's algorithm: each centre moves to the middle of its cell
         cell = nearest(centers, Z)[1][:, 0]

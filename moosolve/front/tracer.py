@@ -9,13 +9,14 @@ from .. import checks
 from ..arrays import Array, clip, finite_rows
 from ..methods.base import Method, Run
 from ..model.evaluator import Evaluator
-from ..model.sampling import sample, sample_where_finite
+from ..model.sampling import sample_where_finite
 from ..points import Points, State
 from ..status import Status
 from .archive import best_of, dominated, scaled
 from .corrector import Corrector
 from .curve import Curve
 from .exploration import JUMPS, SAMPLES, first_tasks, jumps, spread_of
+from .scaling import natural_scale
 from .surface import Surface
 from .tasks import Tasks, only
 
@@ -31,7 +32,6 @@ class FrontTracer(Method):
 
     n_points: int
     spacing: str
-    warm: bool  # whether the first points are the user's
     max_iter: ClassVar[int] = 60
     keeps_starts: ClassVar[bool] = False
 
@@ -45,28 +45,36 @@ class FrontTracer(Method):
     def check(self, evaluator: Evaluator) -> None:
         """Every problem is accepted."""
 
-    def affordable(self, n_starts: int, evaluator: Evaluator) -> int:
-        return int(clip((evaluator.max_eval - evaluator.nfev) / 3, 1, n_starts))
+    def first_points(self, run: Run, given: Array | None, count: int) -> Points:
+        evaluator = run.evaluator
+        near = clip(np.zeros(evaluator.domain.n), *evaluator.domain.hull) if given is None else given[0]
+        evaluator.scale = natural_scale(evaluator, near)
+        parts = [] if given is None else [super().first_points(run, given, count)]
+        count = int(np.clip((evaluator.max_eval - evaluator.nfev) / 3, 1, count))
+        parts.append(Points.new(*sample_where_finite(evaluator, run.rng(-1), count, near)))
+        middle = clip(parts[-1].X.mean(axis=0)[None], evaluator.domain.lower, evaluator.domain.upper)
+        points = Points.join([*parts, Points.new(middle, evaluator.values(middle))])
+        return points.replace(
+            index=1 * (np.arange(len(points.X)) < (0 if given is None else len(given)))
+        )  # 1: the user's
 
     def start(self, run: Run, points: Points) -> State:
-        evaluator, given = run.evaluator, np.arange(len(points.X) * self.warm)
-        extra = sample(evaluator, run.rng(-1), self.affordable(SAMPLES, evaluator), points.X[0]) if self.warm else points.X[:0]
-        extra = np.vstack([extra, evaluator.subproblems.project(np.vstack([points.X, extra]).mean(axis=0)[None])])
-        points = Points.join([points, Points.new(extra, evaluator.values(extra))])
-        return State(_usable(evaluator, points), notes={"given": given[finite_rows(points.F[given])]})
+        return State(_usable(run.evaluator, points), notes={"scale": run.evaluator.scale})
 
     def advance(self, run: Run, state: State) -> State:
         evaluator, known, notes, rng = run.evaluator, state.live, dict(state.notes), run.rng(state.iteration)
-        planner = None
+        planner, evaluator.scale = None, notes["scale"]
         if state.iteration == 0 or _is_lost(known):
-            samples = known if state.iteration == 0 else _usable(evaluator, Points.new(*sample_where_finite(evaluator, rng, SAMPLES)))
+            samples = known if state.iteration == 0 else _restarts(run, known, rng)
             notes["spread"] = span = spread_of(samples.F)
-            planned = [first_tasks(samples, np.arange(len(notes["given"]) * (state.iteration == 0)))]
+            planned = [first_tasks(samples)]
             known = known.take(slice(0, 0 if state.iteration == 0 else None))
         else:
             planner = self._planner(known, notes)
             span = scaled(known.F)[2] if len(known.X) > 1 else notes["spread"]
-            planned = _ends(known, notes, span) + (planner.plan(self.n_points, evaluator, rng) if planner else [])
+            planned = _ends(known, notes, span) + (
+                planner.plan(self.n_points, evaluator, rng) if planner else []
+            )
             if notes["patience"] > 0:
                 planned.append(jumps(evaluator, known, rng, JUMPS * int(notes["effort"])))
         if not planned:
@@ -77,7 +85,7 @@ class FrontTracer(Method):
         run.underway.append(corrector.rescue)
         found = corrector.solve(tasks)
         run.underway.clear()
-        front = best_of(Points.join([known, found]), evaluator.scale)
+        front = best_of(Points.join([known, found]), evaluator)
 
         if planner:
             planner.review(front)
@@ -89,7 +97,7 @@ class FrontTracer(Method):
     def current(self, run: Run, state: State) -> Points:
         front = state.live
         if state.iteration == 0 or run.underway:
-            front = best_of(Points.join([front, *(rescue() for rescue in run.underway)]), run.evaluator.scale)
+            front = best_of(Points.join([front, *(rescue() for rescue in run.underway)]), run.evaluator)
         planner = self._planner(front, dict(state.notes))
         return front.take(planner.choose(self.n_points) if planner else slice(1))
 
@@ -100,7 +108,9 @@ class FrontTracer(Method):
         if (points.status == Status.INFEASIBLE).all():
             return "No feasible point was found, so the constraints may be infeasible. This one violates them least."
         if not state.over:
-            return "" if reason == Status.RUNNING else f"The front is incomplete ({reason!s}: {reason.advice})."
+            return (
+                "" if reason == Status.RUNNING else f"The front is incomplete ({reason!s}: {reason.advice})."
+            )
         if len(points.X) < self.n_points:
             return f"The front that was found has only {len(points.X)} distinct points, fewer than the {self.n_points} asked for."
         return ""
@@ -118,14 +128,34 @@ def _usable(evaluator: Evaluator, points: Points) -> Points:
         return points
     c = evaluator.constraints(points.X)
     if not finite_rows(c).any():
-        raise ValueError("NonlinearConstraint's fun is NaN or infinite at every start: set bounds within which it is finite")
+        raise ValueError(
+            "NonlinearConstraint's fun is NaN or infinite at every start: set bounds within which it is finite"
+        )
     violation = np.where(evaluator.equality, np.abs(c), c).max(axis=1, initial=0.0)
     status = np.where(violation <= 0, points.status, Status.INFEASIBLE)
     return points.replace(violation=np.nan_to_num(violation, nan=np.inf, posinf=np.inf), status=status)
 
 
+def _restarts(run: Run, known: Points, rng: np.random.Generator) -> Points:
+    """New samples. Feasible points often lie near the front that the objectives would have without constraints."""
+    evaluator = run.evaluator
+    samples = Points.new(*sample_where_finite(evaluator, rng, SAMPLES, known.X[0]))
+    samples = _usable(evaluator, Points.join([known, samples]))
+    samples.index = np.zeros(len(samples.X), int)
+    if not evaluator.nonlinear:
+        return samples
+    relaxed = Corrector(run, spread_of(samples.F), known.F[:0], constrained=False).solve(first_tasks(samples))
+    return Points.join([samples.take(slice(SAMPLES // 4)), relaxed.replace(index=0 * relaxed.index + 1)])
+
+
 def _is_lost(front: Points) -> bool:
-    return bool(((front.status == Status.INFEASIBLE) | (front.status == Status.FLAT)).all())
+    return bool(
+        (
+            (front.status == Status.INFEASIBLE)
+            | (front.status == Status.FLAT)
+            | (front.status == Status.NON_FINITE)
+        ).all()
+    )
 
 
 def _ends(front: Points, notes: dict[str, Array], span: Array) -> list[Tasks]:
@@ -134,13 +164,17 @@ def _ends(front: Points, notes: dict[str, Array], span: Array) -> list[Tasks]:
     untried = np.flatnonzero(np.diag(front.F[best]) < notes["ends"] - 1e-9 * span)
     notes["ends"] = np.minimum(notes["ends"], front.F.min(axis=0))
     rows, m = best[untried], len(span)
-    return [Tasks.new(front.X[rows], m, only(untried, m), radius=0.1, lr=front.step[rows])] if len(rows) else []
+    return (
+        [Tasks.new(front.X[rows], m, only(untried, m), radius=0.1, lr=front.step[rows])] if len(rows) else []
+    )
 
 
 def _note_ends(tasks: Tasks, found: Points, notes: dict[str, Array]) -> None:
     role = tasks.role[found.index]
     alone = (role > 0) & ((role >= 0).sum(axis=1) == 1)[:, None] & (found.status == Status.CONVERGED)[:, None]
-    notes["ends"] = np.minimum(notes.get("ends", np.inf), np.where(alone, found.F, np.inf).min(axis=0, initial=np.inf))
+    notes["ends"] = np.minimum(
+        notes.get("ends", np.inf), np.where(alone, found.F, np.inf).min(axis=0, initial=np.inf)
+    )
 
 
 def _note_ruggedness(known: Points, scouts: Points, front: Points, notes: dict[str, Array]) -> None:
@@ -150,7 +184,10 @@ def _note_ruggedness(known: Points, scouts: Points, front: Points, notes: dict[s
     if "patience" not in notes:
         rugged = dominated(scouts.F, by=front.F + margin).any()
         notes["patience"], notes["effort"] = np.array(PATIENCE * rugged), np.array(1)
-    elif dominated(known.F - 10 * margin * (known.status != Status.CONVERGED)[:, None], by=scouts.F[scouts.status != Status.INFEASIBLE] + margin).any():
+    elif dominated(
+        known.F - 10 * margin * (known.status != Status.CONVERGED)[:, None],
+        by=scouts.F[scouts.status != Status.INFEASIBLE] + margin,
+    ).any():
         notes["effort"] = np.minimum(notes["effort"] + 1, MOST_EFFORT)
         notes["patience"] = PATIENCE + notes["effort"] - 2
     else:

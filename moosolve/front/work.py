@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import ALL, Array, Batch, Index, apply, clip, combine, dot, norm, or_one
-from ..methods.base import FARTHEST
 from ..model.evaluator import Evaluator
 from ..subproblems.rows import Rows
 from .tasks import AUGMENTATION, HOLD, Tasks
 
 MARGIN = 1e-10  # inequalities are aimed this far inside, in scaled variables
+FARTHEST = 1e15  # in scaled variables; an objective that still falls there is unbounded
 ELASTICITY = 1e5  # the most that a constraint may pull, relative to the objectives
 
 
@@ -106,14 +106,22 @@ def linearise(evaluator: Evaluator, work: Work, J: Array) -> Model:
     s, y = work.last_step / scale, combine(work.weights, J - work.J) * work.movable * scale
     ss, sy = dot(s, s), dot(s, y)
     curvature = np.where(ss > 0, np.sqrt(dot(y, y) / ss), work.curvature)
-    long = np.where(sy > 0, np.minimum(ss / sy, 1e3 * natural), np.where(ss > 0, natural, np.fmin(work.lr, natural)))
-    long = np.maximum(long, np.minimum(-2 * (b * lowered).min(axis=1) / or_one(dot(steepness, lowered)) ** 2, natural))
+    long = np.where(
+        sy > 0, np.minimum(ss / sy, 1e3 * natural), np.where(ss > 0, natural, np.fmin(work.lr, natural))
+    )
+    long = np.maximum(
+        long, np.minimum(-2 * (b * lowered).min(axis=1) / or_one(dot(steepness, lowered)) ** 2, natural)
+    )
     short = long  # without Newton's step to follow, the proximal one is all there is
     if evaluator.domain.is_batched:
         short = np.minimum(long, 1 / np.maximum(curvature, 10 * pull / np.minimum(work.radius, 0.3)))
         long = short if evaluator.domain.ball else long  # a ball's multiplier does not scale with the step
 
-    cap = np.where(lowered, np.inf, work.held * (ELASTICITY * np.maximum(pull, work.radius / long))[:, None] / or_one(steepness))
+    cap = np.where(
+        lowered,
+        np.inf,
+        work.held * (ELASTICITY * np.maximum(pull, work.radius / long))[:, None] / or_one(steepness),
+    )
     floor = np.zeros(b.shape)
     if evaluator.nonlinear:
         floor[:, m:] = -cap[:, m:] * evaluator.equality

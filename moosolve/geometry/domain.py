@@ -30,10 +30,14 @@ class Domain:
         self.limits = [row for shape in self._shapes for row in shape.limits]
         balls = [shape.ball for shape in self._shapes if shape.ball]
         self.ball = balls[0] if balls else None
-        self.set_is_batched = None not in described and len(balls) < 2 and len(self.limits) <= MOST_BATCHED_LIMITS
+        self.set_is_batched = (
+            None not in described and len(balls) < 2 and len(self.limits) <= MOST_BATCHED_LIMITS
+        )
 
         self.penalties = list({id(G): G for G in penalties if G is not None}.values())
-        self.usage = np.array([[G is each for each in self.penalties] for G in penalties], float)  # (m or 1, p)
+        self.usage = np.array(
+            [[G is each for each in self.penalties] for G in penalties], float
+        )  # (m or 1, p)
         self.kinks = [G.kink(self.n) for G in self.penalties]
         self.is_batched = self.set_is_batched and all(kink is not None for kink in self.kinks)
 
@@ -99,6 +103,8 @@ class Domain:
                 slope[:] = kink[0]
                 continue
             steps = 0.01 * self.scale * np.random.default_rng(0).standard_normal((8, self.n))
-            changes = np.abs(G(clip(x + steps, self.lower, self.upper)) - G(x[None])) / norm(steps / self.scale)
+            changes = np.abs(G(clip(x + steps, self.lower, self.upper)) - G(x[None])) / norm(
+                steps / self.scale
+            )
             slope[:] = changes[np.isfinite(changes)].max(initial=0.0) / self.scale
         return slopes

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array, finite_rows, with_rows
 from ..criticality import judge
 from ..model.evaluator import Evaluator
+from ..model.sampling import sample_where_finite
 from ..points import Memory, Points, State
 from ..status import Status
 
@@ -47,9 +48,11 @@ class Method(ABC):
         """The number of starts, if the settings fix it."""
         return None
 
-    def affordable(self, n_starts: int, evaluator: Evaluator) -> int:
-        """How many starts to draw."""
-        return n_starts
+    def first_points(self, run: Run, given: Array | None, count: int) -> Points:
+        """The given starts, or ``count`` random ones, with their values."""
+        if given is None:
+            return Points.new(*sample_where_finite(run.evaluator, run.rng(-1), count))
+        return Points.new(given, run.evaluator.values(given))
 
     def check(self, evaluator: Evaluator) -> None:
         """Refuse a problem for which the method has no sound meaning."""
@@ -113,7 +116,7 @@ def arrived(evaluator: Evaluator, points: Points, X: Array, F: Array) -> Points:
     """The points after the running ones have moved to X. One that would land on trouble stays, and stops."""
     sound = finite_rows(F) & (np.abs(X) < FARTHEST * evaluator.scale).all(axis=1)
     if not sound.all():
-        runaway = (F == -np.inf).any(axis=1) | (np.abs(X) >= FARTHEST * evaluator.scale).any(axis=1)
+        runaway = (-np.inf == F).any(axis=1) | (np.abs(X) >= FARTHEST * evaluator.scale).any(axis=1)
         points = stopped(stopped(points, runaway, Status.DIVERGED), ~sound, Status.NON_FINITE)
     running = points.status == Status.RUNNING
     return points.replace(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import ALL, Array, dot, finite_rows, norm, or_one
+from ..backtracking import SHORTEST
 from ..criticality import gradient_sizes, worth_judging
 from ..directions import Direction, Move, Position
 from ..model.evaluator import Evaluator
@@ -30,11 +31,19 @@ class DescentMethod(Method):
         points, at = locate(evaluator, points, evaluator.jacobian(points.X, points.F), memory)
         evaluator.ngrad += points.F.size
         move = direction(evaluator, at, memory)
-        points = retire_critical(run, points, at, move)
+        points = retire_critical(run, points, at, move, direction.is_common_descent)
         if self.theta_tol is not None:
             points = stopped(points, np.abs(points.theta) <= self.theta_tol, Status.SMALL_THETA)
         points = step_along(evaluator, points, at, direction, move, rule, memory)
         return state.after(points, memory)
+
+    def remark(self, state: State, points: Points, reason: Status) -> str:
+        if reason != Status.MAX_ITER or not len(state.memory.get("J", ())):
+            return ""
+        slopes = np.median(norm(state.memory["J"]), axis=0)
+        if not 0 < 1e4 * slopes.min() < slopes.max():
+            return ""
+        return "The objectives' slopes differ greatly, which slows this method: rescale them, or use pareto_front."
 
 
 @dataclass(frozen=True)
@@ -74,11 +83,17 @@ def locate(evaluator: Evaluator, points: Points, J: Array, memory: Memory) -> tu
     return points, at
 
 
-def retire_critical(run: Run, points: Points, at: Position, move: Move) -> Points:
+def retire_critical(
+    run: Run, points: Points, at: Position, move: Move, is_common_descent: bool = True
+) -> Points:
     """Note the move's slope and weights, and stop the points that are critical or have no move."""
     points = points.replace(theta=dot(move.weights, move.slopes), weights=move.weights)
     curvature = norm(at.last_change) / or_one(norm(at.last_step))[:, None]
     likely = worth_judging(run.evaluator, at.X, at.J, move.d, move.weights, move.slopes, curvature, run.tol)
+    if (
+        is_common_descent
+    ):  # the guess cannot see a start at an objective's minimum, or an objective with no slope
+        likely |= (points.nit == 0) | ~at.mask.all(axis=1)
     rows = np.flatnonzero(likely & (points.status == Status.RUNNING))
     verdicts = judged(run, points, rows, at.J[rows])
     running = (verdicts.status == Status.RUNNING)[:, None]
@@ -87,7 +102,14 @@ def retire_critical(run: Run, points: Points, at: Position, move: Move) -> Point
 
 
 def step_along(
-    evaluator: Evaluator, points: Points, at: Position, direction: Direction, move: Move, rule: StepRule, memory: Memory
+    evaluator: Evaluator,
+    points: Points,
+    at: Position,
+    direction: Direction,
+    move: Move,
+    rule: StepRule,
+    memory: Memory,
+    shortest: float = SHORTEST,
 ) -> Points:
     """Move the running points along their directions, as far as the rule says."""
     running = points.status == Status.RUNNING
@@ -98,15 +120,29 @@ def step_along(
     def change(rows: Array, t: Array) -> Array:
         if everyone_runs:
             return direction.merit(ray.change(rows, t), at, move, rows)
-        changes, runs = np.full((len(rows), values.shape[1]), -np.inf), running[rows]  # the rest accept any step
+        changes, runs = (
+            np.full((len(rows), values.shape[1]), -np.inf),
+            running[rows],
+        )  # the rest accept any step
         if runs.any():
             changes[runs] = direction.merit(ray.change(rows[runs], t[runs]), at, move, rows[runs])
         return changes
 
     values = np.nan_to_num(direction.merit(at.F, at, move, ALL), neginf=0.0)
     theta = np.minimum(direction.merit(move.slopes, at, move, ALL).max(axis=1), 0.0)
-    line = Line(values, theta, dot(ray.d, ray.d), points.nit, memory, change, evaluator.specification.lipschitz)
+    line = Line(
+        values,
+        theta,
+        dot(ray.d, ray.d),
+        points.nit,
+        memory,
+        change,
+        evaluator.specification.lipschitz,
+        shortest,
+    )
     t = np.where(running, rule(line), 0.0)
     X, F = ray.land(t)
-    points = stopped(points.replace(step=np.where(running, t, np.nan)), (X == at.X).all(axis=1), Status.STALLED)
+    points = stopped(
+        points.replace(step=np.where(running, t, np.nan)), (X == at.X).all(axis=1), Status.STALLED
+    )
     return arrived(evaluator, points, X, F)

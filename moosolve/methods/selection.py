@@ -1,6 +1,6 @@
 """The selection type of GCGMMO: descent on every subset of the objectives, then survival of the best."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -69,7 +69,7 @@ class SelectionGCGMMO(Method):
             )
 
     def start(self, run: Run, points: Points) -> State:
-        return State(points.take(points.status == Status.RUNNING), notes={"best": np.array([np.inf, 0.0, 0.0])})
+        return State(points.take(points.status == Status.RUNNING))
 
     def advance(self, run: Run, state: State) -> State:
         evaluator, parents, rng = run.evaluator, state.live, run.rng(state.iteration)
@@ -78,17 +78,24 @@ class SelectionGCGMMO(Method):
         k, m, _ = J.shape
         parent, subset = np.divmod(np.arange(k * (2**m - 1)), 2**m - 1)
         masks = (subset[:, None] + 1 >> np.arange(m) & 1).astype(bool)
-        t0 = self.t0 or 10 ** (-3 * rng.random(len(parent)) ** 1.5) * np.where(rng.random(len(parent)) < 0.1, 1e3, 1)
-        t0 = np.broadcast_to(np.minimum(t0, 1.0), len(parent))
+        t0 = (
+            np.full(len(parent), self.t0)
+            if self.t0
+            else np.minimum(10 ** rng.uniform(-3, 0.5, len(parent)), 1.0)
+        )
 
         family = [parents]
         for part in np.array_split(np.arange(len(parent)), -(-len(parent) * J[0].size // MOST_NUMBERS)):
-            family.append(_children(evaluator, parents.take(parent[part]), J[parent[part]], masks[part], t0[part]))
+            family.append(
+                _children(evaluator, parents.take(parent[part]), J[parent[part]], masks[part], t0[part])
+            )
         everyone = Points.join(family)
         survivors = everyone.take(survive(everyone.F, self.pop_size))
 
-        progress = _progress(parents.F, survivors.F, state.notes["best"])
-        return State(survivors, notes={"best": progress}, iteration=state.iteration + 1, over=progress[2] >= PATIENCE)
+        notes = _progress(parents.F, survivors.F, state.notes)
+        return State(
+            survivors, notes=notes, iteration=state.iteration + 1, over=bool(notes["stagnant"] >= PATIENCE)
+        )
 
     def finish(self, run: Run, state: State) -> Points:
         points, polish = state.live, GCGMMO()
@@ -108,7 +115,9 @@ def _children(evaluator: Evaluator, parents: Points, J: Array, masks: Array, t0:
     # A subset on which the point is already critical has no step worth searching for.
     promising = theta < -1e-9 * (np.abs(J * move.d[:, None]).sum(axis=2) * move.weights).sum(axis=1)
     move = move.replace(d=move.d * (t0 * promising)[:, None], slopes=move.slopes * t0[:, None])
-    children = step_along(evaluator, parents.replace(theta=theta), at, direction, move, Armijo(), memory)
+    children = step_along(
+        evaluator, parents.replace(theta=theta), at, direction, move, Armijo(), memory, shortest=1e-4
+    )
     return children.replace(step=children.step * t0).take(children.status == Status.RUNNING)
 
 
@@ -126,13 +135,12 @@ def survive(F: Array, count: int) -> Array:
     return np.concatenate([safe, tied])
 
 
-def _progress(before: Array, after: Array, best: Array) -> Array:
-    """The widest gap's record, unused, and the generations since the front last moved or filled in."""
-    span = or_one(np.ptp(after, axis=0))
-    shift = np.abs(np.concatenate([after.min(axis=0) - before.min(axis=0), after.max(axis=0) - before.max(axis=0)]))
+def _progress(before: Array, after: Array, notes: dict[str, Array]) -> dict[str, Array]:
+    """The record of evenness, and the generations since the front last grew, moved its ends or broke that record."""
+    shift = np.abs([after.min(axis=0) - before.min(axis=0), after.max(axis=0) - before.max(axis=0)])
     gaps = crowding_distance(after)
-    unevenness = np.mean(gaps[gaps < np.inf] ** 2) if (gaps < np.inf).any() else 0.0
-    if (shift > 1e-3 * np.tile(span, 2)).any() or len(after) > len(before):
-        return np.array([unevenness, 0.0, 0.0])
-    improved = unevenness < 0.99 * best[0]
-    return np.array([unevenness, 0.0, 0.0]) if improved else best + (0, 0, 1)
+    unevenness = (gaps[gaps < np.inf] ** 2).sum()
+    moved = (shift > 1e-3 * or_one(np.ptp(after, axis=0))).any() or len(after) > len(before)
+    if moved or unevenness < 0.99 * notes.get("unevenness", np.inf):
+        return {"unevenness": np.array(unevenness), "stagnant": np.array(0)}
+    return notes | {"stagnant": notes["stagnant"] + 1}

@@ -97,7 +97,9 @@ class Workers:
                 f"{function.name} cannot be sent to other processes (does it hold a lock or an open file?); "
                 "pass a ThreadPoolExecutor as workers, or none"
             ) from error
-        return np.concatenate([answer.result() if hasattr(answer, "result") else answer for answer in answers])
+        return np.concatenate(
+            [answer.result() if hasattr(answer, "result") else answer for answer in answers]
+        )
 
 
 def _call_piece(function: Function, extra: tuple, piece: tuple[Array, ...]) -> Array:

@@ -99,7 +99,9 @@ class Evaluator:
                 f"with vectorized=True, fun must return shape ({k}, {self.m or 'm'}) for {k} points, with one "
                 f"column for each objective (see np.column_stack), but returned {F.shape}"
             )
-        raise ValueError(f"fun must return {self.m or 'a vector of'} objectives, but returned shape {F.shape[1:]}")
+        raise ValueError(
+            f"fun must return {self.m or 'a vector of'} objectives, but returned shape {F.shape[1:]}"
+        )
 
     def raw_jacobian(self, X: Array, F: Array | None = None, batch: tuple = ()) -> Array:
         """The Jacobians (k, m, n) of F. ``F`` holds `values` at X, if they are known."""
@@ -132,7 +134,9 @@ class Evaluator:
         g = self._run(function, X, w * self.signs, extra=batch).astype(float)
         self.ngrad += len(X)
         if g.shape != X.shape:
-            raise ValueError(f"weighted_grad must return {X.shape[1]} numbers for each point, not shape {g.shape}")
+            raise ValueError(
+                f"weighted_grad must return {X.shape[1]} numbers for each point, not shape {g.shape}"
+            )
         if (broken := ~finite_rows(g)).any():
             g[broken] = combine(w[broken], self.jacobian(X[broken], None, batch))
         return g
@@ -153,7 +157,9 @@ class Evaluator:
     def _joint(self, X: Array, known: Array | None = None) -> Array:
         if self.functions.jac is None and not any(c.jac for c in self.nonlinear):  # one pass serves both
             self.njev += len(X)
-            return self._differences(lambda X: np.hstack([self.smooth_values(X), self.constraints(X)]), X, known)
+            return self._differences(
+                lambda X: np.hstack([self.smooth_values(X), self.constraints(X)]), X, known
+            )
         objectives = self.raw_jacobian(X, None if known is None else known[:, : self.m])
         return np.hstack([objectives, *(self._constraint_gradients(c, X) for c in self.nonlinear)])
 
@@ -179,7 +185,7 @@ class Evaluator:
 
     def probe_steps(self, X: Array) -> Array:
         """Steps (k, n) over which gradients change by much more than their own error."""
-        return 30 * self.difference_steps(X) if self.is_differenced else self.eps ** (3 / 8) * self.length(X)
+        return 10 * self.difference_steps(X) if self.is_differenced else self.eps ** (3 / 8) * self.length(X)
 
     # Before the first step
 
@@ -190,7 +196,9 @@ class Evaluator:
         if domain.bounded.all():
             return low + (0.2 + 0.6 * u) * (high - low)
         x = clip(0.0, low, high) if near is None else near
-        nearby = x + np.where(x < high - 0.5 * np.abs(x), 1, -1) * (0.1 + 0.2 * u) * np.where(x, np.abs(x), 1.0)
+        nearby = x + np.where(x < high - 0.5 * np.abs(x), 1, -1) * (0.1 + 0.2 * u) * np.where(
+            x, np.abs(x), 1.0
+        )
         return clip(np.where(domain.bounded, low + (0.2 + 0.6 * u) * (high - low), nearby), low, high)
 
     def inspect(self, near: Array | None) -> None:
@@ -198,7 +206,9 @@ class Evaluator:
         specification, domain = self.specification, self.domain
         X = self.generic_points(3, near)
         self.nonlinear = [Nonlinear(c, specification.vectorized, X) for c in specification.nonlinear]
-        F = self.smooth_values(X[:1] if 3 in (self.m, domain.n) else X)  # a square batch would hide a transpose
+        F = self.smooth_values(
+            X[:1] if 3 in (self.m, domain.n) else X
+        )  # a square batch would hide a transpose
         F = np.vstack([F, self.smooth_values(X[1:])]) if len(F) == 1 else F
         self.eps = inspection.precision(F)
         self.noise = min(self.eps * inspection.dilution(F), 10 * inspection.SINGLE)

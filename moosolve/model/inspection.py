@@ -13,7 +13,7 @@ SINGLE = float(np.finfo(np.float32).eps)
 def precision(F: Array) -> float:
     """The rounding error of values (k, m) at generic points, relative to their size."""
     F = F[finite_rows(F)]
-    varies = (F != F[:1]).any(axis=0) & (F != np.round(F, 2)).any(axis=0) if len(F) > 1 else np.False_
+    varies = (F[:1] != F).any(axis=0) & (np.round(F, 2) != F).any(axis=0) if len(F) > 1 else np.False_
     return SINGLE if (varies & (F.astype(np.float32) == F).all(axis=0)).any() else EPS
 
 
@@ -35,15 +35,18 @@ def check_jacobian(
     """
     k, n = X.shape
     rng = np.random.default_rng(0)
-    v = h * rng.uniform(0.5, 1, (k, n)) * rng.choice([-1, 1], (k, n))
-    F = values((X + np.array([1, -1, 2, -2])[:, None, None] * v).reshape(-1, n)).reshape(4, k, -1)
-    near, far = (F[0] - F[1]) / 2, (F[2] - F[3]) / 4
-    doubt = 10 * np.abs(near - far) + 30 * eps * np.abs(F).max(axis=0)
-    doubt += 1e-3 * np.sqrt(apply(J**2, v**2)) / np.sqrt(n)
-    excess = np.abs(apply(J, v) - near) / doubt
-    wrong = (excess > 1).sum(axis=0) > np.isfinite(doubt).sum(axis=0) / 2
-    if not wrong.any():
-        return
+    direction, wrong = rng.uniform(0.5, 1, (k, n)) * rng.choice([-1, 1], (k, n)), np.True_
+    for v in (
+        h * direction,
+        h * direction / 30,
+    ):  # long steps can miss fast ripples, so short ones must agree
+        F = values((X + np.array([1, -1, 2, -2])[:, None, None] * v).reshape(-1, n)).reshape(4, k, -1)
+        near, far = (F[0] - F[1]) / 2, (F[2] - F[3]) / 4
+        doubt = 10 * np.abs(near - far) + 30 * eps * np.abs(F).max(axis=0)
+        excess = np.abs(apply(J, v) - near) / (doubt + 1e-3 * np.sqrt(apply(J**2, v**2) / n))
+        wrong = wrong & ((excess > 1).sum(axis=0) > np.isfinite(doubt).sum(axis=0) / 2)
+        if not wrong.any():
+            return
     i = int(wrong.argmax())
     point = int(np.nanargmax(excess[:, i]))
     expected = differences(values, X[[point]], h[[point]], *bounds)[0, i]

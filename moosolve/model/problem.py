@@ -183,7 +183,9 @@ class Problem:
 
     def _domain(self, n: int | None) -> Domain:
         if n is None and (n := self.n_var) is None:
-            raise ValueError("the number of variables is unknown: give the Problem bounds or n_var, or pass x0")
+            raise ValueError(
+                "the number of variables is unknown: give the Problem bounds or n_var, or pass x0"
+            )
         if self.n_var not in (None, n):
             raise ValueError(f"the points have {n} variables, but the problem has {self.n_var}")
         if n not in self._domains:

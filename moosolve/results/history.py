@@ -58,10 +58,16 @@ class Recorder:
 
     def add(self, points: Points, signs: Array, iteration: int, by_start: bool) -> None:
         """Record the points as they are after ``iteration`` steps."""
-        frame = {name: vars(points)[name] for name in ("X", "step", "theta", "weights")} | {"F": points.F * signs}
+        frame = {name: vars(points)[name] for name in ("X", "step", "theta", "weights")} | {
+            "F": points.F * signs
+        }
         if by_start:
             idle = np.where(points.nit < iteration, np.nan, 1.0)
-            frame |= {"step": points.step * idle, "theta": points.theta * idle, "weights": points.weights * idle[:, None]}
+            frame |= {
+                "step": points.step * idle,
+                "theta": points.theta * idle,
+                "weights": points.weights * idle[:, None],
+            }
         for name, value in frame.items():
             buffer = self._buffers.get(name, value[None][:0])
             more = (max(self._count, 1) * (self._count == len(buffer)), max(len(value) - buffer.shape[1], 0))

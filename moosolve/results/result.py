@@ -88,7 +88,9 @@ class Result:
 
     def __getitem__(self, rows: Any) -> "Result":
         rows = np.atleast_1d(np.arange(len(self))[rows])
-        return replace(self, history=None, checkpoint=None, **{name: vars(self)[name][rows] for name in _ROW_FIELDS})
+        return replace(
+            self, history=None, checkpoint=None, **{name: vars(self)[name][rows] for name in _ROW_FIELDS}
+        )
 
     def nondominated(self) -> "Result":
         """The feasible rows that no other feasible row dominates."""
@@ -135,7 +137,9 @@ class Result:
         if (weights < 0).any() or not weights.any():
             raise ValueError("weights must not be negative, and not all zero")
         if target is not None:
-            target = checks.one_each("target", checks.floats("target", target, 1), m, "objectives") * self._signs()
+            target = (
+                checks.one_each("target", checks.floats("target", target, 1), m, "objectives") * self._signs()
+            )
         return int(rows[decision.compromise(self._minimised()[rows], weights / weights.max(), target)])
 
     def tradeoff(self, of: int | str = 1, per: int | str = 0) -> Array:
@@ -183,7 +187,9 @@ class Result:
     def save(self, path: storage.PathLike) -> None:
         """Write the whole result to one file, which `load` reads and ``resume=`` can go on from."""
         header = {name: vars(self)[name] for name in _RUN_FIELDS} | {"maximize": self.maximize.tolist()}
-        groups = {"rows": {name: vars(self)[name] for name in _ROW_FIELDS} | {"status": self.status.astype(int)}}
+        groups = {
+            "rows": {name: vars(self)[name] for name in _ROW_FIELDS} | {"status": self.status.astype(int)}
+        }
         if self.history is not None:
             groups["history"] = vars(self.history)
         if self.checkpoint is not None:
@@ -209,7 +215,10 @@ class Result:
         rest += [("status", status), ("criticality", self.criticality)]
         rest += [] if brief else [("violation", self.violation), ("nit", self.nit)]
         # An objective keeps its name, and any column that it collides with gives way.
-        return [*zip(self.names, self.F.T, strict=True), *((name + "_" * (name in self.names), c) for name, c in rest)]
+        return [
+            *zip(self.names, self.F.T, strict=True),
+            *((name + "_" * (name in self.names), c) for name, c in rest),
+        ]
 
     def _signs(self) -> Array:
         return np.where(self.maximize, -1.0, 1.0)
@@ -255,7 +264,9 @@ def load(path: storage.PathLike) -> Result:
             history=History(**groups["history"]) if "history" in groups else None,
             checkpoint=Checkpoint.restore(header["checkpoint"], groups) if "checkpoint" in header else None,
         )
-        if {len(vars(result)[name]) for name in _ROW_FIELDS} != {len(result)} or result.F.shape[1] != len(result.names):
+        if {len(vars(result)[name]) for name in _ROW_FIELDS} != {len(result)} or result.F.shape[1] != len(
+            result.names
+        ):
             raise storage.damaged(path)
     except (KeyError, TypeError, IndexError) as error:
         raise storage.damaged(path) from error

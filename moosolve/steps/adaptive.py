@@ -6,7 +6,8 @@ import numpy as np
 
 from .. import checks
 from ..arrays import Array, clip, or_one
-from .base import Line, StepRule, backtrack
+from ..backtracking import backtrack
+from .base import Line, StepRule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,6 @@ class Adaptive(StepRule):
             return line.change(rows, t).max(axis=1) <= t * line.theta[rows] / 2
 
         guess = line.memory.get("lipschitz", full) / 2
-        t = backtrack(clip(full / or_one(guess), 1e-16, 1.0), 0.5, accepts)
+        t = backtrack(clip(full / or_one(guess), 1e-16, 1.0), 0.5, accepts, line.shortest)
         line.memory["lipschitz"] = full / or_one(t)
         return t

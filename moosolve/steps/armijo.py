@@ -6,7 +6,8 @@ import numpy as np
 
 from .. import checks
 from ..arrays import Array
-from .base import Line, StepRule, backtrack
+from ..backtracking import backtrack
+from .base import Line, StepRule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +42,7 @@ class Armijo(StepRule):
         def accepts(rows: Array, t: Array) -> Array:
             return (line.change(rows, t) - allowed[rows]).max(axis=1) <= t * slope[rows]
 
-        return backtrack(np.full(len(slope), float(self.t0)), self.shrink, accepts)
+        return backtrack(np.full(len(slope), float(self.t0)), self.shrink, accepts, line.shortest)
 
     def allowance(self, line: Line) -> Array:
         """How far (k, m) the reference values lie above the present ones."""

@@ -1,14 +1,11 @@
-"""What a step rule sees, and the backtracking that most of them share."""
+"""What a step rule sees."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..arrays import Array
-
-SHORTEST = 1e-20  # a search that fails down to this step has stalled
+from ..backtracking import SHORTEST
 
 
 @dataclass
@@ -20,8 +17,11 @@ class Line:
     length2: Array  # (k,): ‖d‖²
     nit: Array  # (k,): steps so far
     memory: dict[str, Array]  # the rule may set entries, with one row for each point
-    change: Callable[[Array, Array], Array]  # (rows, t) -> change of each objective; −inf if it does not count
+    change: Callable[
+        [Array, Array], Array
+    ]  # (rows, t) -> change of each objective; −inf if it does not count
     lipschitz: float | None = None
+    shortest: float = SHORTEST  # no step below this is worth looking for
 
 
 class StepRule(ABC):
@@ -30,15 +30,3 @@ class StepRule(ABC):
     @abstractmethod
     def __call__(self, line: Line) -> Array:
         """A step t (k,) in [0, 1] for each point. 0 means that none was found."""
-
-
-def backtrack(t: Array, shrink: float, accepts: Callable[[Array, Array], Array]) -> Array:
-    """The first of t, t·shrink, t·shrink², … that ``accepts(rows, t)`` passes, for each point."""
-    t = t.copy()
-    rows = np.flatnonzero(t > 0)
-    while len(rows):
-        rows = rows[~accepts(rows, t[rows])]
-        shorter = t[rows] * shrink
-        t[rows] = shorter * (shorter >= SHORTEST)
-        rows = rows[shorter >= SHORTEST]
-    return t

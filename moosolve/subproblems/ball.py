@@ -50,5 +50,7 @@ def solve_in_ball(
 
         inside, outside = np.where(fits, q, inside), np.where(fits, outside, q)
         going = (np.abs(over) > 1e-13) & (outside - inside > 1e-13 * outside) & (outside > 1e-60)
-        live, q, over, guess, inside, outside, last_q, last_over = keep(going, live, q, over, guess, inside, outside, last_q, last_over)
+        live, q, over, guess, inside, outside, last_q, last_over = keep(
+            going, live, q, over, guess, inside, outside, last_q, last_over
+        )
     return steps, w, solved, shrink

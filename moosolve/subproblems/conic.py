@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,21 @@ def solve_checked(problem: Any, tolerance: float = 1e-10) -> str:
     """Solve a cvxpy problem accurately. Returns "optimal", "infeasible", "unbounded" or "failed"."""
     import cvxpy as cp
 
-    tight = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)
-    nearly = dict.fromkeys(("reduced_tol_gap_abs", "reduced_tol_gap_rel", "reduced_tol_feas"), 1e-7)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # "inaccurate" still meets the reduced tolerances
-        try:
-            problem.solve(solver=cp.CLARABEL, warm_start=False, **tight, **nearly)
-        except cp.SolverError:
-            return "failed"
-    outcome = problem.status.removesuffix("_inaccurate")
-    return outcome if outcome in ("optimal", "infeasible", "unbounded") else "failed"
+    limits = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
+    nearly = {f"reduced_{name}": 1e-7 for name in limits}
+    # Aiming high can carry the solver past a good answer into numerical trouble, so it gets a second try.
+    for aim, regularisation in ((tolerance, 1e-8), (1e-8, 1e-7)):
+        settings = dict.fromkeys(limits, aim) | nearly | {"static_regularization_constant": regularisation}
+        with warnings.catch_warnings(), suppress(cp.SolverError):
+            warnings.simplefilter("ignore")  # "inaccurate" still meets the reduced tolerances
+            problem.solve(solver=cp.CLARABEL, warm_start=False, **settings)
+            if (outcome := problem.status.removesuffix("_inaccurate")) in (
+                "optimal",
+                "infeasible",
+                "unbounded",
+            ):
+                return outcome
+    return "failed"
 
 
 class ConicSubproblem:
@@ -43,7 +49,11 @@ class ConicSubproblem:
         sizes = {"A": (r, n), "mix": (r, p), "G": p}
         sizes |= dict.fromkeys(("x", "unit", "aim"), n) | dict.fromkeys(("b", "share", "over", "under"), r)
         self.data = P = {name: cp.Parameter(size) for name, size in sizes.items()}
-        P["stiff"], P["level"], P["tie"] = cp.Parameter(nonneg=True), cp.Parameter(p, nonneg=True), cp.Parameter(n)
+        P["stiff"], P["level"], P["tie"] = (
+            cp.Parameter(nonneg=True),
+            cp.Parameter(p, nonneg=True),
+            cp.Parameter(n),
+        )
         self.y, tau, change = cp.Variable(n), cp.Variable(), cp.Variable(p)
         over, under, z = cp.Variable(r, nonneg=True), cp.Variable(r, nonneg=True), cp.Variable(n)
         self.rows = P["b"] + P["A"] @ self.y + P["mix"] @ change - P["share"] * tau - over + under == 0

@@ -6,7 +6,7 @@ its duality gap.
 
 import numpy as np
 
-from ..arrays import Array, apply, clip, combine, dot, or_one, keep
+from ..arrays import EPS, Array, apply, clip, combine, dot, keep, or_one
 from .rows import Rows
 
 TIE_BREAK = 1e-11  # weight of the rows' sum, which picks a minimiser that no other beats in every row
@@ -66,17 +66,22 @@ def _dual_simplex(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Arr
         basic = -apply(inverse, b + apply(M, x))
         over = basic - high[at[:, None], basis]
         excess = np.where(is_tau, 0.0, np.maximum(over, low[at[:, None], basis] - basic))
-        excess[~(excess > 1e-12)] = 0.0
+        excess[~(excess > 1e-10)] = 0.0
         leaving = (excess**2 / dot(inverse, inverse)).argmax(axis=1)
         excess = excess[at, leaving]
         going = (excess > 0) & (remaining > 0)
         if not going.all():
             point, slot = np.nonzero(~is_tau)
             x[point, basis[point, slot]] = basic[point, slot]
+            # One step of refinement makes up for the rounding that the inverse has gathered.
+            error = apply(inverse, b + apply(M, x) - rows.share[live] * basic[is_tau][:, None])
+            x[point, basis[point, slot]] -= error[point, slot]
             solution[live], multipliers[live] = x, reduced[:, n:]
             if not going.any():
                 break
-            live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving = keep(going, live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving)
+            live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving = keep(
+                going, live, M, b, low, high, inverse, basis, is_tau, reduced, side, over, excess, leaving
+            )
             at = np.arange(len(live))
 
         sign = np.where(over[at, leaving] > 0, 1.0, -1.0)
@@ -100,10 +105,10 @@ def _dual_simplex(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Arr
 def _long_step(gain: Array, price: Array, width: Array, excess: Array) -> tuple[Array, tuple[Array, Array]]:
     """Flip columns to their other bound, cheapest first, until one would use up the excess: it enters."""
     at = np.arange(len(gain))
-    useful = (gain > 1e-13) & (width > 0)
+    useful = (gain > 1e-11) & (width > 0)
     order = np.where(useful, np.maximum(price, 0.0) / gain, np.inf).argsort(axis=1)
     supply = np.where(useful, gain * width, np.inf)[at[:, None], order].cumsum(axis=1)
-    short = supply < excess[:, None] - 1e-13
+    short = supply < excess[:, None] - 5e-11
     short[:, -1] = False
     point, place = np.nonzero(short)
     return order[at, short.argmin(axis=1)], (point, order[point, place])
@@ -113,6 +118,7 @@ def _certified(rows: Rows, low: Array, high: Array, d: Array, w: Array) -> Array
     w = np.maximum(w, rows.floor)
     slope = combine(w, rows.A)
     bound = (dot(w, rows.b) + np.minimum(slope * low, slope * high).sum(axis=1)) / dot(w, rows.share)
+    bound += 8 * EPS * np.abs(w).sum(axis=1)  # its own rounding, which shows where large rows cancel
     gap = rows.b + apply(rows.A, clip(d, low, high)) - rows.share * bound[:, None]
     return (np.where(rows.floor < 0, np.abs(gap), gap) <= GAP).all(axis=1)
 

@@ -123,7 +123,9 @@ def _block_pivoting(U: Array, c: Array) -> tuple[Array, Array]:
 
 
 def _frank_wolfe(U: Array, c: Array) -> Array:
-    return np.array([_corrective_frank_wolfe(*instance) for instance in zip(U, c, strict=True)]).reshape(c.shape)
+    return np.array([_corrective_frank_wolfe(*instance) for instance in zip(U, c, strict=True)]).reshape(
+        c.shape
+    )
 
 
 def _corrective_frank_wolfe(U: Array, c: Array) -> Array:
@@ -157,11 +159,14 @@ def _cvxpy(U: Array, c: Array) -> Array:
 
     _, m, n = U.shape
     root, lift, v = cp.Parameter((min(m, n), m)), cp.Parameter(m), cp.Variable(m, nonneg=True)
-    problem = cp.Problem(cp.Minimize(cp.norm(root @ v)), [lift @ v == 1, cp.sum(v) <= 1e6])
+    problem = cp.Problem(
+        cp.Minimize(cp.sum_squares(root @ v) + 1e-12 * cp.sum(v)), [lift @ v == 1]
+    )  # the sum keeps v bounded
     answers = np.empty_like(c)
     for i in range(len(c)):
-        root.value, lift.value = np.linalg.qr(U[i].T, mode="r"), c[i]
-        if (outcome := solve_checked(problem, 1e-12)) != "optimal":
+        left, singular, _ = np.linalg.svd(U[i], full_matrices=False)
+        root.value, lift.value = (left * singular * (singular > 1e-12)).T, c[i]
+        if (outcome := solve_checked(problem, 1e-13)) != "optimal":
             raise RuntimeError(f"cvxpy did not solve the min-norm problem ({outcome}); use backend='auto'")
         answers[i] = np.maximum(v.value, 0.0)
     return answers

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import EPS, TINY, Array, Batch, apply, clip, combine, count, dot, or_one, keep
+from ..arrays import EPS, TINY, Array, Batch, apply, clip, combine, count, dot, keep, or_one
 from .rows import Rows
 
 
@@ -79,7 +79,9 @@ def _solve_pair(rows: Rows, columns: Columns, w: Array) -> tuple[Array, Array, A
         again = again - 1 if count((w != 0) & (np.abs(w) < 1e-3 * np.abs(before))) else 0
 
 
-def _ascend(rows: Rows, columns: Columns, w: Array, u: Array, ascent: Array, rise: Array, doubt: Array) -> Array:
+def _ascend(
+    rows: Rows, columns: Columns, w: Array, u: Array, ascent: Array, rise: Array, doubt: Array
+) -> Array:
     """The best multipliers along ``ascent``, on which the dual's derivative starts at ``rise ± doubt``."""
     edge = np.where(ascent > 0, rows.cap, rows.floor)
     room = np.abs((edge - w) / ascent)
@@ -93,7 +95,10 @@ def _ascend(rows: Rows, columns: Columns, w: Array, u: Array, ascent: Array, ris
     changes = ((there < columns.low) != below) | ((there > columns.high) != above)
     if count(changes):
         mask = changes.any(axis=1)
-        t[mask] = np.minimum(_line_maximum(*keep(mask, slope, speed, u, columns.low, columns.high, rise - doubt, rise)), farthest[mask])
+        t[mask] = np.minimum(
+            _line_maximum(*keep(mask, slope, speed, u, columns.low, columns.high, rise - doubt, rise)),
+            farthest[mask],
+        )
     t = np.where(t < np.inf, t, 0.0)[:, None]  # an endless ascent means infeasible rows
     return _balanced(rows, np.where(room <= t, edge, w + t * ascent))
 
@@ -142,7 +147,9 @@ def _newton_ascent(rows: Rows, step: Array, free: Array, w: Array, residual: Arr
         working &= ~blocked
 
 
-def _line_maximum(slope: Array, speed: Array, u: Array, low: Array, high: Array, least: Array, rise: Array) -> Array:
+def _line_maximum(
+    slope: Array, speed: Array, u: Array, low: Array, high: Array, least: Array, rise: Array
+) -> Array:
     """The step at which the dual's derivative has fallen by ``rise``, or levels off after at ``least`` that much.
 
     It falls at a constant rate for each column while that column is between its bounds.

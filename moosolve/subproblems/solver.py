@@ -163,10 +163,19 @@ class Subproblems:
         normals[self._kinked] += segments.slopes[p:]
         zero = np.zeros_like(b)
         floor = zero + np.where(self._equalities, -np.inf, 0.0)
-        return rows.beside(Rows(np.broadcast_to(normals, (len(X), *normals.shape)), b, zero, floor, zero + np.inf))
+        return rows.beside(
+            Rows(np.broadcast_to(normals, (len(X), *normals.shape)), b, zero, floor, zero + np.inf)
+        )
 
     def _batched_proximal(
-        self, X: Array, rows: Rows, held: Array, step: Array, shift: Array | None, start: Array | None, pinned: Array | None
+        self,
+        X: Array,
+        rows: Rows,
+        held: Array,
+        step: Array,
+        shift: Array | None,
+        start: Array | None,
+        pinned: Array | None,
     ) -> Solution:
         segments, ball = self._segments, self.domain.ball
         nearest, shift = segments.nearest(X), np.zeros(X.shape) if shift is None else shift
@@ -202,7 +211,9 @@ class Subproblems:
         normals = segments.gather(full.A * free[:, None])
         return Solution(segments.gather(d), values, w, segments.gather(free) > 0, normals, shrink, pinned)
 
-    def _through_cvxpy(self, X: Array, rows: Rows, held: Array, metric: Array, shift: Array | None) -> Solution:
+    def _through_cvxpy(
+        self, X: Array, rows: Rows, held: Array, metric: Array, shift: Array | None
+    ) -> Solution:
         domain, (k, r, p) = self.domain, held.shape
         if r not in self._conic:
             expressions = [G.expression for G in domain.penalties]
@@ -217,7 +228,9 @@ class Subproblems:
         d, w = np.full_like(X, np.nan), np.full((k, r), np.nan)
         for i in range(k):
             aim = None if shift is None else shift[i]
-            answer = self._conic[r].solve(X[i], rows.take(np.array(i)), mix[i], before[i], slopes, metric[i], aim)
+            answer = self._conic[r].solve(
+                X[i], rows.take(np.array(i)), mix[i], before[i], slopes, metric[i], aim
+            )
             if answer is not None:
                 d[i], w[i] = answer
         d = clip(d, domain.lower - X, domain.upper - X)

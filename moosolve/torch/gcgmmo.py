@@ -82,7 +82,9 @@ class GCGMMO:
         self._rule = step if isinstance(step, StepRule) else RULES[checks.choice("step", step, RULES)]()
         self._distributed = distributed
         x = self._flat()
-        needed = max(np.sqrt(x.size) / 4, float(norm(x[0]))) if self._in_ball else max(1.0, float(np.abs(x).max()))
+        needed = (
+            max(np.sqrt(x.size) / 4, float(norm(x[0]))) if self._in_ball else max(1.0, float(np.abs(x).max()))
+        )
         self._set_radius(needed if radius is None else checks.number("radius", radius))
         self._memory: dict[str, Array] = {}
         self.weights: Tensor | None = None
@@ -99,7 +101,9 @@ class GCGMMO:
             Computes the losses again, on the same batch.
         """
         if closure is None and not isinstance(self._rule, Diminishing):
-            raise ValueError(f"{type(self._rule).__name__} searches along the step, so step() needs a closure")
+            raise ValueError(
+                f"{type(self._rule).__name__} searches along the step, so step() needs a closure"
+            )
         tasks = read_losses(losses, self._memory["gradients"].shape[1] if self._memory else None)
         gradients = task_gradients(tasks, self._params)
         self.backward_passes += len(tasks)
@@ -138,7 +142,12 @@ class GCGMMO:
     def state_dict(self) -> dict[str, Any]:
         """The averaged gradients, the step rule's memory and the counts, for a checkpoint."""
         memory = {name: torch.tensor(a) for name, a in self._memory.items()}
-        return {"memory": memory, "radius": self.radius, "steps": self.steps, "backward_passes": self.backward_passes}
+        return {
+            "memory": memory,
+            "radius": self.radius,
+            "steps": self.steps,
+            "backward_passes": self.backward_passes,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Go on from a `state_dict`."""

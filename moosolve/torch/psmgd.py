@@ -81,7 +81,9 @@ class PSMGD:
         self._shared = read_parameters("shared_params", shared_params)
         self._schedule = WeightSchedule(period, smoothing)
         self._preference = read_preference(preference)
-        self._weighting = weighting and (lambda gram: torch.as_tensor(weighting(torch.from_numpy(gram))).tolist())
+        self._weighting = weighting and (
+            lambda gram: torch.as_tensor(weighting(torch.from_numpy(gram))).tolist()
+        )
         self._normalize, self._distributed = normalize, distributed
         self._head_floor = checks.number("head_floor", head_floor, "[0, 1]")
         self._weights = Weights.unset(1, 0)
@@ -102,7 +104,10 @@ class PSMGD:
         """
         tasks = read_losses(losses, len(self._even_share) if self.steps else None)
         if not self.steps:
-            self._weights, self._even_share = Weights.unset(1, len(tasks)), np.full(len(tasks), 1 / len(tasks))
+            self._weights, self._even_share = (
+                Weights.unset(1, len(tasks)),
+                np.full(len(tasks), 1 / len(tasks)),
+            )
         shared = [p for p in self._shared if p.requires_grad]
         heads: list[Tensor] = []
         gradients: list[Gradients] = []
@@ -116,7 +121,10 @@ class PSMGD:
         w = self._held()
         lift = np.maximum(self._head_floor * self._even_share - np.abs(w), 0.0)
         if gradients:
-            roots = {p: _mixed(gradients, j, w if j < len(shared) else w + lift) for j, p in enumerate(shared + heads)}
+            roots = {
+                p: _mixed(gradients, j, w if j < len(shared) else w + lift)
+                for j, p in enumerate(shared + heads)
+            }
         else:
             roots = _head_gradients(tasks, lift, shared) | {_weighted_loss(tasks, w): torch.ones(())}
         # Going through autograd accumulates as usual, and lets DistributedDataParallel see the gradients.
@@ -181,4 +189,6 @@ def _head_gradients(tasks: list[Tensor], lift: Array, shared: list[Tensor]) -> d
     heads = leaves(neglected, shared) if neglected else []
     if not heads:
         return {}
-    return dict(zip(heads, task_gradients([_weighted_loss(neglected, lift[lift > 0])], heads, True)[0], strict=True))
+    return dict(
+        zip(heads, task_gradients([_weighted_loss(neglected, lift[lift > 0])], heads, True)[0], strict=True)
+    )

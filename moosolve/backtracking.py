@@ -1,0 +1,22 @@
+"""Backtracking for many points at once."""
+
+from collections.abc import Callable
+
+from .arrays import Array
+
+SHORTEST = 1e-20  # a search that fails down to this step has stalled
+
+
+def backtrack(
+    t: Array, shrink: float, accepts: Callable[[Array, Array], Array], shortest: float = SHORTEST
+) -> Array:
+    """The first of t, t·shrink, t·shrink², … that ``accepts(rows, t)`` passes, for each point; else 0."""
+    steps, rows = 0 * t, (t > 0).nonzero()[0]
+    t = t[rows]
+    while len(rows):
+        passed = accepts(rows, t)
+        steps[rows] = t * passed
+        t = t * shrink
+        again = (t >= shortest) > passed
+        rows, t = rows[again], t[again]
+    return steps

@@ -1,0 +1,75 @@
+import runpy
+
+import numpy as np
+import pytest
+from pymoo.problems import get_problem as pymoo_problem
+
+import moosolve as moo
+from benchmarks.quality import Truth
+from moosolve.pareto import is_nondominated
+from moosolve.problems import PROBLEMS, Fonseca, get_problem
+
+from .common import ROOT
+
+
+def random_points(problem, k=6):
+    return np.random.default_rng(0).uniform(*problem.bounds.T, (k, problem.n_var))
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_jacobians_match_differences(name):
+    problem = get_problem(name)
+    X, h = random_points(problem), 1e-6 * np.eye(problem.n_var)
+    expected = (
+        np.stack([problem.evaluate(X + step) - problem.evaluate(X - step) for step in h], axis=2) / 2e-6
+    )
+    np.testing.assert_allclose(problem.jacobian(X), expected, atol=1e-6 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("name", ["zdt1", "zdt2", "zdt3", "zdt4", "zdt6", "dtlz2", "dtlz7", "kursawe"])
+def test_values_match_pymoo(name):
+    problem = get_problem(name)
+    theirs = pymoo_problem(name, **({"n_var": problem.n_var} if "dtlz" in name else {}))
+    np.testing.assert_allclose(
+        problem.evaluate(random_points(problem)), theirs.evaluate(random_points(problem))
+    )
+
+
+@pytest.mark.parametrize("name", [name for name, make in PROBLEMS.items() if make().has_true_front])
+def test_nothing_dominates_the_true_front(name):
+    problem = get_problem(name)
+    T = problem.true_front(300)
+    assert T.shape == (300, problem.n_obj)
+    assert is_nondominated(np.vstack([T, problem.evaluate(random_points(problem, 2000))]))[:300].all()
+
+
+def test_the_floors_of_the_five_problems():
+    sums = [Truth.of(get_problem(name)).root_area for name in ("Lov1", "JOS2", "JOS4", "ZDT3", "FONSECA")]
+    assert sums == pytest.approx([0.7851, 0.9428, 0.9052, 0.5219, 0.9435], abs=3e-4)
+
+
+def test_fonsecas_weighted_gradient():
+    problem, w = Fonseca(5), np.random.default_rng(0).random((6, 2))
+    X = random_points(problem) / 4
+    np.testing.assert_allclose(problem.evaluator().weighted_gradient(X, w), np.vecmat(w, problem.jacobian(X)))
+
+
+def test_get_problem_names_its_mistakes():
+    assert get_problem("LOV1", n_var=2).n_var == 2
+    with pytest.raises(ValueError, match="zdt3"):
+        get_problem("zdt33")
+    with pytest.raises(ValueError, match="n_var=5"):
+        get_problem("lov1", n_var=5)
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "problems").glob("*.py")), ids=lambda path: path.stem)
+def test_problem_files(path):
+    front = moo.pareto_front(runpy.run_path(str(path))["problem"], 20)
+    assert len(front) == 20 and front.converged.all() and front.violation.max() < 1e-6
+
+
+def test_the_catalogue_is_complete():
+    text = (ROOT / "problems" / "README.md").read_text(encoding="utf-8").lower()
+    assert all(
+        name in text for name in [*PROBLEMS, *(path.name for path in (ROOT / "problems").glob("*.py"))]
+    )

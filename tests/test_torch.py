@@ -1,0 +1,246 @@
+import copy
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torch.distributed as dist
+from scipy.optimize import linprog
+from torch import nn
+from torch.nn.utils import parameters_to_vector
+from torch.utils.checkpoint import checkpoint
+from torchjd.aggregation import IMTLG, UPGrad
+
+import moosolve as moo
+from benchmarks import multi_task
+from moosolve.torch import GCGMMO, PSMGD
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.trunk = nn.Sequential(nn.Linear(4, 6), nn.Tanh(), nn.Linear(6, 5))
+        self.heads = nn.ModuleList(nn.Linear(5, 1) for _ in range(3))
+        self.double()
+
+    def forward(self, x):
+        features = self.trunk(x)
+        return [(head(features)[:, 0] - x[:, i]).square().mean() for i, head in enumerate(self.heads)]
+
+
+DATA = torch.from_numpy(np.random.default_rng(0).standard_normal((16, 4)))
+
+
+def gradient(loss, params):
+    return parameters_to_vector(
+        torch.autograd.grad(loss, list(params), retain_graph=True, materialize_grads=True)
+    ).numpy()
+
+
+def accumulated(params):
+    return parameters_to_vector(p.grad for p in params).numpy()
+
+
+def train(model, net, balancer, steps, data=DATA):
+    sgd = torch.optim.SGD(net.parameters(), lr=0.1)
+    for _ in range(steps):
+        sgd.zero_grad()
+        (balancer.step if isinstance(balancer, GCGMMO) else balancer.backward)(model(data))
+        sgd.step()
+    return parameters_to_vector(net.parameters()).detach()
+
+
+@pytest.mark.parametrize("pack", [list, torch.stack, lambda losses: dict(zip("abc", losses, strict=True))])
+def test_the_shared_gradient_is_the_min_norm_point_and_accumulates(pack):
+    net = Net()
+    losses = net(DATA)
+    weights, point = moo.min_norm([gradient(loss, net.trunk.parameters()) for loss in losses])
+    head = gradient(losses[0], net.heads[0].parameters())
+    balancer = PSMGD(net.trunk.parameters(), period=2, smoothing=0)
+    for calls in (1, 2):  # a refresh, then a reuse
+        balancer.backward(pack(net(DATA)))
+        np.testing.assert_allclose(accumulated(net.trunk.parameters()), calls * point, atol=1e-12)
+        np.testing.assert_allclose(
+            accumulated(net.heads[0].parameters()), calls * weights[0] * head, atol=1e-12
+        )
+    np.testing.assert_allclose(balancer.weights, weights, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"period": 1, "smoothing": 0}, {"period": 4}, {"period": "auto"}, {"preference": [1, 2, 3]}]
+)
+def test_the_path_is_numpys(settings):
+    centers = np.random.default_rng(1).standard_normal((3, 8))
+    x = torch.zeros(8, dtype=torch.float64, requires_grad=True)
+    balancer = PSMGD([x], **settings)
+    for _ in range(21):
+        balancer.backward((x - torch.from_numpy(centers)).cosh().sum(dim=1))
+        with torch.no_grad():
+            x -= 0.1 * x.grad
+        x.grad = None
+    problem = moo.Problem(
+        lambda x: np.cosh(x - centers).sum(axis=1),
+        lambda x: np.sinh(x - centers),
+        weighted_grad=lambda x, w: w @ np.sinh(x - centers),
+    )
+    run = moo.minimize(problem, moo.PSMGD(**settings), x0=np.zeros(8), max_iter=21, tol=0)
+    np.testing.assert_allclose(x.detach(), run.X[0], atol=1e-10)
+    assert balancer.backward_passes == run.ngrad
+
+
+def test_passes_are_counted_truly():
+    net, passes = Net(), []
+    net.trunk[1].register_full_backward_hook(lambda *_: passes.append(1))
+    train(net, net, balancer := PSMGD(net.trunk.parameters(), period=4), 10)
+    assert balancer.backward_passes == len(passes) == 3 * 3 + 7
+
+
+@pytest.mark.parametrize("floor", [0, 0.05])
+def test_a_head_with_no_weight_still_learns(floor):
+    trunk, head = (torch.ones(1, requires_grad=True) for _ in range(2))
+    balancer = PSMGD([trunk], period=2, head_floor=floor)
+    for _ in range(2):
+        trunk.grad = head.grad = None
+        balancer.backward([trunk.sum(), (3 * trunk + head).sum()])
+        assert balancer.weights.tolist() == [1, 0] and trunk.grad.item() == 1
+        assert head.grad.item() == pytest.approx(floor / 4)
+
+
+def test_frozen_unused_checkpointed_and_autocast():
+    net, unused = Net().float(), torch.zeros(2, requires_grad=True)
+    net.trunk[0].requires_grad_(False)
+    balancer = PSMGD([*net.trunk.parameters(), unused], period=2)
+    for _ in range(3):
+        with torch.autocast("cpu", torch.bfloat16):
+            losses = checkpoint(net, DATA.float(), use_reentrant=False)
+        balancer.backward(losses)
+    assert unused.grad is None and net.trunk[0].weight.grad is None
+    assert net.trunk[2].weight.grad.abs().sum() > 0 and balancer.weights.sum().item() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("bad_step", [0, 2])
+def test_a_loss_that_is_not_finite_poisons_nothing(bad_step):
+    net = Net()
+    balancer = PSMGD(net.trunk.parameters(), period=2)
+    for step in range(bad_step + 2):
+        losses = net(DATA)
+        balancer.backward([losses[0] * (np.nan if step == bad_step else 1), *losses[1:]])
+        assert balancer.weights.isfinite().all()
+    expected = moo.min_norm([gradient(loss, net.trunk.parameters()) for loss in net(DATA)]).weights
+    np.testing.assert_allclose(balancer.weights, expected, atol=1e-10)
+
+
+def test_normalisation_ignores_the_scale_of_a_loss():
+    def direction(scale):
+        net = Net()
+        PSMGD(net.trunk.parameters(), normalize=True).backward(
+            torch.stack(net(DATA)) * torch.tensor([1, scale, 1])
+        )
+        return (g := accumulated(net.trunk.parameters())) / np.linalg.norm(g)
+
+    np.testing.assert_allclose(direction(1), direction(1e6), atol=1e-9)
+
+
+@pytest.mark.parametrize("aggregator", [UPGrad(), IMTLG()], ids=str)
+def test_torchjd_weightings(aggregator):
+    net = Net()
+    J = torch.from_numpy(np.array([gradient(loss, net.trunk.parameters()) for loss in net(DATA)]))
+    PSMGD(net.trunk.parameters(), weighting=aggregator.gramian_weighting).backward(net(DATA))
+    np.testing.assert_allclose(accumulated(net.trunk.parameters()), aggregator(J), atol=1e-9)
+
+
+MAKERS = [lambda net: PSMGD(net.trunk.parameters(), period=3), lambda net: GCGMMO(net.parameters(), l1=1e-3)]
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_a_checkpoint_resumes_exactly(make):
+    net = Net()
+    train(net, net, balancer := make(net), 4)
+    torch.save(balancer.state_dict(), "state.pt")
+    twin = copy.deepcopy(net)
+    (restored := make(twin)).load_state_dict(torch.load("state.pt", weights_only=True))
+    assert torch.equal(train(twin, twin, restored, 4), train(net, net, balancer, 4))
+
+
+def one_rank(rank, folder):
+    dist.init_process_group("gloo", init_method=Path(folder, "store").as_uri(), rank=rank, world_size=2)
+    paths = []
+    for make in MAKERS:
+        net = Net()
+        paths.append(train(nn.parallel.DistributedDataParallel(net), net, make(net), 7, DATA[rank::2]))
+    torch.save(paths, Path(folder, f"rank{rank}.pt"))
+    dist.destroy_process_group()
+
+
+def test_two_processes_agree_with_one_on_the_joint_batch(tmp_path):
+    torch.multiprocessing.spawn(one_rank, (str(tmp_path),), nprocs=2)
+    for i, make in enumerate(MAKERS):
+        net = Net()
+        expected = train(net, net, make(net), 7)
+        for rank in range(2):
+            torch.testing.assert_close(torch.load(f"rank{rank}.pt")[i], expected, atol=1e-9, rtol=0)
+
+
+def test_gcgmmo_solves_the_min_max_subproblem():
+    net = Net()
+    J, x = (
+        np.array([gradient(loss, net.parameters()) for loss in net(DATA)]),
+        parameters_to_vector(net.parameters()).detach().numpy(),
+    )
+    bounds = [*zip(-1 - x, 1 - x, strict=True), (None, None)]
+    theta = linprog(np.eye(len(x) + 1)[-1], np.column_stack([J, -np.ones(3)]), np.zeros(3), bounds=bounds).fun
+    optimizer = GCGMMO(net.parameters(), step=moo.Diminishing(t0=0.25))
+    d = (train(net, net, optimizer, 1).numpy() - x) / 0.25
+    assert optimizer.theta == pytest.approx(theta) == (J @ d).max()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"l1": 1e-3}, {"l2": 1e-2}, {"region": "ball"}, {"region": "ball", "radius": 2, "l1": 1e-3}],
+    ids=str,
+)
+def test_gcgmmo_trains_inside_its_set(settings):
+    net = Net()
+    before, optimizer = torch.stack(net(DATA)), GCGMMO(net.parameters(), **settings)
+    x = train(net, net, optimizer, 150)
+    assert (torch.stack(net(DATA)) < 0.8 * before).all()
+    assert x.norm(2 if "region" in settings else np.inf) <= optimizer.radius + 1e-9
+
+
+def test_gcgmmo_line_search_and_bad_steps():
+    net = Net()
+    optimizer, before = GCGMMO(net.parameters(), step="armijo", averaging=0), torch.stack(net(DATA))
+    with pytest.raises(ValueError, match="closure"):
+        optimizer.step(net(DATA))
+    optimizer.step([loss * np.nan for loss in net(DATA)], lambda: net(DATA))
+    assert torch.equal(torch.stack(net(DATA)), before)
+    optimizer.step(net(DATA), lambda: net(DATA))
+    assert (torch.stack(net(DATA)) < before).all()
+
+
+def test_mistakes():
+    net = Net()
+    balancer = PSMGD(net.trunk.parameters())
+    with pytest.raises(ValueError, match="do not sum"):
+        balancer.backward(sum(net(DATA)))
+    balancer.backward(net(DATA))
+    with pytest.raises(ValueError, match="2 losses, after 3"):
+        balancer.backward(net(DATA)[:2])
+
+
+def test_the_experiment_in_miniature(tmp_path):
+    rng = np.random.default_rng(0)
+    for part in ("train", "t10k"):
+        for name, a in (
+            ("images-idx3", rng.integers(256, size=(40, 28, 28))),
+            ("labels-idx1", np.arange(40) % 10),
+        ):
+            header = bytes([0, 0, 8, a.ndim]) + np.array(a.shape, ">u4").tobytes()
+            Path(f"{part}-{name}-ubyte.gz").write_bytes(gzip.compress(header + a.astype(np.uint8).tobytes()))
+    multi_task.main(["--fashion", ".", "--mnist", ".", "--epochs", "1", "--size", "600", "--out", "out"])
+    assert (
+        "| PSMGD |" in Path("out/multi-fashion.md").read_text(encoding="utf-8")
+        and Path("out/multi-task.png").exists()
+    )
