@@ -48,3 +48,9 @@ class Truth:
         """How far the worst-served end of a piece is from a point."""
         ends = np.vstack([piece[[0, -1]] for piece in self.pieces])
         return float(np.linalg.norm(ends[:, None] - self.scaled(F), axis=2).min(axis=1).max())
+
+
+def volumes(yardstick: np.ndarray, *fronts: np.ndarray) -> list[float]:
+    """Each front's hypervolume to 1.1, in units in which ``yardstick`` spans [0, 1]."""
+    ideal, span = yardstick.min(axis=0), np.ptp(yardstick, axis=0)
+    return [hypervolume((F - ideal) / span, 1.1) for F in fronts]

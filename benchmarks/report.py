@@ -1,5 +1,6 @@
 """Timing, and writing the tables and figures that the manual includes."""
 
+import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -44,3 +45,12 @@ def table(name: str, header: list[str], rows: Iterable[list[Any]], folder: Path 
 def figure(name: str, fig: Any, folder: Path = RESULTS) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     fig.savefig(folder / f"{name}.png", dpi=90)
+
+
+def main(**experiments: Callable[[], None]) -> None:
+    """Run the experiments named on the command line, or all of them."""
+    names = sys.argv[1:] or list(experiments)
+    if unknown := set(names) - set(experiments):
+        raise SystemExit(f"there is no experiment {unknown.pop()}; choose from {', '.join(experiments)}")
+    for name in names:
+        experiments[name]()

@@ -4,6 +4,7 @@ import numpy as np
 
 from moosolve import Problem
 from moosolve.pareto import is_nondominated
+from moosolve.problems import JOS2, JOS4, ZDT3, Fonseca, Lov1
 
 from .quality import Truth
 
@@ -120,3 +121,30 @@ def by_brute_force(problem, points: int = 1500) -> Truth:
         X = np.vstack([X, np.clip(nearby, low, high)])
     F = problem.evaluate(X)
     return Truth.of_points(F[is_nondominated(F)])
+
+
+def quadratics(m: int, n: int, seed: int = 0, **options) -> Problem:
+    """m convex quadratics with random centres and curvatures, on [−5, 5]ⁿ unless the options say otherwise."""
+    rng = np.random.default_rng(seed)
+    centers, curvature = rng.uniform(-2, 2, (m, n)), rng.uniform(0.5, 2, (m, n))
+    return Problem(
+        **{
+            "fun": lambda X: np.vecdot((X[..., None, :] - centers) ** 2, curvature) / 2,
+            "jac": lambda X: curvature * (X[..., None, :] - centers),
+            "bounds": (-5, 5),
+            "n_var": n,
+            "vectorized": True,
+        }
+        | options
+    )
+
+
+FIVE = [Lov1(), JOS2(), JOS4(), ZDT3(), Fonseca()]
+
+
+def name(problem) -> str:
+    return type(problem).__name__
+
+
+def without_jacobian(problem) -> Problem:
+    return Problem(problem.values, bounds=problem.bounds, vectorized=True)

@@ -1,0 +1,139 @@
+"""Every method × set × penalty × way of giving derivatives, then plots, files and the command line.
+
+Each job runs at a usual size and with ten times the variables or points. Every timing goes to wide.csv; the
+table has each factor's typical and worst case.
+"""
+
+import csv
+import io
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import cvxpy as cp
+import matplotlib.pyplot as plt
+import numpy as np
+from scipy.optimize import LinearConstraint
+
+import moosolve as moo
+from moosolve.methods import METHODS
+from moosolve.problems import DTLZ2, ZDT3
+
+from . import report
+from .report import ms, timed, times
+
+POINTS, VARIABLES, STEPS = 10, 10, 3  # of each run in the cross product
+SETS = {
+    "box": lambda n: {"bounds": (-1, 1)},
+    "simplex": lambda n: {"constraints": moo.Simplex()},
+    "ball": lambda n: {"constraints": moo.Ball(1)},
+    "ℓ1 ball": lambda n: {"constraints": moo.L1Ball(2)},
+    "polytope": lambda n: {"bounds": (-1, 1), "constraints": LinearConstraint(np.sin(np.outer([1, 2, 3], range(n))), -0.1, 0.1)},
+    "ConvexSet": lambda n: {"bounds": (-1, 1), "constraints": moo.ConvexSet(lambda x: [cp.norm(cp.diff(x)) <= 1])},
+    "no set": lambda n: {},
+}
+PENALTIES = {
+    "no penalty": lambda n: None,
+    "L1": lambda n: moo.L1(0.1),
+    "Robust": lambda n: moo.Robust(np.eye(n) + np.eye(n, k=1) / 2, 0.1),
+    "ConvexPenalty": lambda n: moo.ConvexPenalty(lambda x: 0.1 * cp.norm(x)),
+}
+DERIVATIVES = ["Jacobian, vectorised", "Jacobian, plain", "differences, vectorised", "differences, plain", "autograd", "jax"]
+
+
+@cache
+def make_problem(kind, penalty, derivatives, n):
+    centers = np.random.default_rng(0).uniform(-1, 1, (2, n))
+    jac = {"Jacobian": lambda x: 2 * (x[..., None, :] - centers), "differences": None}.get(derivatives.split(",")[0], derivatives)
+    return moo.Problem(
+        lambda x: ((x[..., None, :] - centers) ** 2).sum(axis=-1),
+        jac,
+        n_var=n,
+        penalty=PENALTIES[penalty](n),
+        vectorized="plain" not in derivatives,
+        **SETS[kind](n),
+    )
+
+
+def measure(job, warm_up=False):
+    """Seconds, and the peak of traced memory in MB from a second call."""
+    seconds = timed(job, 1, warm_up)[0]
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return seconds, peak
+
+
+def solver_jobs():
+    """The derivatives do not touch cvxpy's subproblems, so those slow cases run with one way of giving them."""
+    for kind, penalty, derivatives in product(SETS, PENALTIES, DERIVATIVES):
+        through_cvxpy = kind == "ConvexSet" or penalty in ("Robust", "ConvexPenalty")
+        if through_cvxpy and derivatives != DERIVATIVES[0] and "--all" not in sys.argv:
+            continue
+        for method in ["pareto_front", *METHODS]:
+            if kind == "no set" and method in ("gcgmmo", "selection"):
+                continue
+
+            def job(size, method=method, key=(kind, penalty, derivatives)):
+                problem = make_problem(*key, VARIABLES * size)
+                if method == "pareto_front":
+                    return moo.pareto_front(problem, POINTS)
+                chosen = moo.SelectionGCGMMO(pop_size=POINTS) if method == "selection" else method
+                steps = iter(range(STEPS - 1, -1, -1))  # a callback ends the run without the selection's polish
+                return moo.minimize(problem, chosen, n_starts=POINTS, callback=lambda _: next(steps) == 0)
+
+            yield ("cvxpy" if through_cvxpy else "batched", method, kind, penalty, derivatives), job, derivatives == "jax"
+
+
+def other_jobs(folder):
+    front = cache(lambda m, size: moo.pareto_front(ZDT3() if m == 2 else DTLZ2(n_obj=m), 100 * size))
+
+    def draw(m, size):
+        front(m, size).plot().figure.savefig(io.BytesIO())
+        plt.close("all")
+
+    def command(size):
+        arguments = ["solve", "zdt3", "--points", str(100 * size), "--plot", folder / "f.png", "--csv", folder / "f.csv"]
+        subprocess.run([sys.executable, "-m", "moosolve", *arguments], check=True, capture_output=True)
+
+    return {
+        "plot, m = 2": lambda size: draw(2, size),
+        "plot, m = 3": lambda size: draw(3, size),
+        "plot, m = 5": lambda size: draw(5, size),
+        "save and load": lambda size: (front(2, size).save(folder / "f"), moo.load(folder / "f")),
+        "to_csv": lambda size: front(2, size).to_csv(folder / "f.csv"),
+        "moosolve solve, with plot and CSV": command,
+    }
+
+
+def summary(title, figures):
+    small, _, large, peak = np.reshape(figures, (-1, 4)).T
+    return [title, ms(np.median(small)), ms(small.max()), times(np.median(large / small)), times((large / small).max()), f"{peak.max():.1f} MB"]
+
+
+def main():
+    moo.pareto_front(make_problem("ConvexSet", "L1", "autograd", 2), 2)  # pays for the imports
+    runs = {key: [*measure(lambda: job(1), warm), *measure(lambda: job(10), warm)] for key, job, warm in solver_jobs()}
+    with (report.RESULTS / "wide.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["path", "method", "set", "penalty", "derivatives", "seconds", "MB", "seconds at 10n", "MB at 10n"])
+        writer.writerows([*key, *(f"{value:.3g}" for value in figures)] for key, figures in runs.items())
+
+    rows = []
+    for path, levels in (("batched", ["pareto_front", *METHODS, *SETS, *PENALTIES, *DERIVATIVES]), ("cvxpy", ["pareto_front", *METHODS])):
+        for level in levels:
+            if figures := [values for key, values in runs.items() if key[0] == path and level in key]:
+                rows.append(summary(level if path == "batched" else f"{level}, through cvxpy", figures))
+    with tempfile.TemporaryDirectory() as folder:
+        for title, job in other_jobs(Path(folder)).items():
+            rows.append(summary(title, [*measure(lambda: job(1), True), *measure(lambda: job(10), True)]))
+    report.table("wide", ["Jobs with", "Median", "Slowest", "Median growth", "Worst growth", "Peak at 10×"], rows)
+
+
+if __name__ == "__main__":
+    main()
