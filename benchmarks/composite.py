@@ -48,16 +48,26 @@ def portfolio():
             data = market(n)
             seconds, front = timed(lambda: moo.pareto_front(portfolio_problem(*data)))
             returns = front.F[:, 1] - 1e-12
-            exact = cvxpy_sweep(*data, [-1, *returns], solver="CLARABEL", tol_gap_abs=1e-12, tol_gap_rel=1e-12, tol_feas=1e-12)
-            assert front.converged.all() and front.F[-1, 1] > data[2].max() - 1e-9 and front.F[0, 0] < exact[0] * (1 + 1e-6)
+            exact = cvxpy_sweep(
+                *data, [-1, *returns], solver="CLARABEL", tol_gap_abs=1e-12, tol_gap_rel=1e-12, tol_feas=1e-12
+            )
+            assert (
+                front.converged.all()
+                and front.F[-1, 1] > data[2].max() - 1e-9
+                and front.F[0, 0] < exact[0] * (1 + 1e-6)
+            )
             cells = [n, ms(seconds), f"{np.abs(front.F[:, 0] / exact[1:] - 1).max():.0e}"]
             for solver in ("CLARABEL", "OSQP"):
                 theirs, least = timed(lambda: cvxpy_sweep(*data, returns, solver=solver), 3)
-                cells.append(f"{ms(theirs)}, {times(theirs / seconds)} (error {np.abs(least / exact[1:] - 1).max():.0e})")
+                cells.append(
+                    f"{ms(theirs)}, {times(theirs / seconds)} (error {np.abs(least / exact[1:] - 1).max():.0e})"
+                )
             yield cells
 
     with warnings.catch_warnings(action="ignore"):
-        report.table("composite-portfolio", ["Assets", "moosolve", "Error in variance", "Clarabel sweep", "OSQP sweep"], rows())
+        report.table(
+            "composite-portfolio", ["Assets", "moosolve", "Error in variance", "Clarabel sweep", "OSQP sweep"], rows()
+        )
 
 
 def lasso():
@@ -82,7 +92,9 @@ def lasso():
             title = f"{samples} samples" + ", correlated" * bool(shared)
             yield [title, ms(seconds), front.converged.sum(), f"{error:.0e}", f"{zeros:.2%}"]
 
-    report.table("composite-lasso", ["200 features", "Time", "Converged", "Distance to `lasso_path`", "Same zeros"], rows())
+    report.table(
+        "composite-lasso", ["200 features", "Time", "Converged", "Distance to `lasso_path`", "Same zeros"], rows()
+    )
 
 
 def proximal():
@@ -103,13 +115,24 @@ def proximal():
             np.testing.assert_allclose(problem.evaluate(X[0]), theirs.f(X[0]) + theirs.g(X[0]))
             seconds, run = timed(lambda: moo.minimize(problem, moo.ProximalGradient(accelerated=True), x0=X))
             parts = (theirs.f, theirs.g, theirs.jac_f, theirs.prox_wsum_g)
-            peer, ends = timed(lambda: [minimize_proximal_gradient(*parts, x, nesterov=True).x for x in X[:starts]], 1, False)
+            peer, ends = timed(
+                lambda: [minimize_proximal_gradient(*parts, x, nesterov=True).x for x in X[:starts]], 1, False
+            )
             criticality = np.median(moo.minimize(problem, "mgda", x0=ends, max_iter=0).criticality)
             ours, peer = seconds / 100, peer / starts
-            yield [title, ms(ours), f"{np.median(run.criticality):.0e}", ms(peer), f"{criticality:.0e}", times(peer / ours)]
+            yield [
+                title,
+                ms(ours),
+                f"{np.median(run.criticality):.0e}",
+                ms(peer),
+                f"{criticality:.0e}",
+                times(peer / ours),
+            ]
 
     with warnings.catch_warnings(action="ignore"):
-        report.table("composite-zfista", ["Per start", "moosolve", "Criticality", "zfista", "Its criticality", "Ratio"], rows())
+        report.table(
+            "composite-zfista", ["Per start", "moosolve", "Criticality", "zfista", "Its criticality", "Ratio"], rows()
+        )
 
 
 def constrained():
@@ -131,7 +154,9 @@ def constrained():
             ]
 
     header = ["Problem", "Hypervolume", "NSGA-II's", "Violation", "Converged", "Time", "Sooner"]
-    report.table("composite-constrained", header, rows(["bnh", "tnk", "welded_beam", "osy", "carside", "truss2d", "ctp2"]))
+    report.table(
+        "composite-constrained", header, rows(["bnh", "tnk", "welded_beam", "osy", "carside", "truss2d", "ctp2"])
+    )
     report.table("composite-held-out", header, rows(["ctp1", "ctp6", "ctp7", "ctp8", "c3dtlz4", "mw3"]))
 
 

@@ -42,7 +42,10 @@ def speed():
             yield [f"GCGMMO, m = {m}: 100 starts, n = 30, {STEPS} steps", "`linprog` per point", ours, theirs]
         for m in (2, 3, 10):
             G = np.random.default_rng(m).standard_normal((1000, m, 30))
-            lifted, target = np.concatenate([G, np.ones((1000, m, 1))], axis=2).transpose(0, 2, 1).copy(), np.eye(31)[-1]
+            lifted, target = (
+                np.concatenate([G, np.ones((1000, m, 1))], axis=2).transpose(0, 2, 1).copy(),
+                np.eye(31)[-1],
+            )
             ours, theirs = timed(lambda: moo.min_norm(G), 21)[0], timed(lambda: [nnls(A, target) for A in lifted], 9)[0]
             yield [f"`min_norm`, m = {m}: 1,000 instances", "a loop of `nnls`", ours, theirs]
         for m in (2, 3, 10):

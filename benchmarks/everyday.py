@@ -24,7 +24,9 @@ def units():
             miss = max(truth.miss(moo.pareto_front(blind, seed=seed).F) for seed in range(20))
             yield [name(problem), f"{max(changes):.2%}", f"{miss:.3f}"]
 
-    report.table("everyday-units", ["Worst of 20 seeds", "Change of miss in units of 1e-9…1e9", "Miss with `jac=None`"], rows())
+    report.table(
+        "everyday-units", ["Worst of 20 seeds", "Change of miss in units of 1e-9…1e9", "Miss with `jac=None`"], rows()
+    )
 
 
 def truss(X):
@@ -84,7 +86,10 @@ def calls():
     one, two, again = (timed(lambda: moo.pareto_front(slow, workers=count), 1, False)[0] for count in (None, 2, 2))
     rows = [
         ["`evaluate` with a one-point function, less a bare loop", f"{overhead * 1e6:.2f} µs a point"],
-        ["`pareto_front` on a 5 ms function, `workers=2`", f"{times(one / two)}, and {times(one / again)} once the pool is up"],
+        [
+            "`pareto_front` on a 5 ms function, `workers=2`",
+            f"{times(one / two)}, and {times(one / again)} once the pool is up",
+        ],
     ]
     report.table("everyday-calls", ["What", "Measured"], rows)
 

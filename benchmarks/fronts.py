@@ -75,7 +75,13 @@ def sizes():
                 yield [f"{make.__name__}, n = {n:,}", ms(seconds), f"{miss:.3f}", least_converged(fronts), note]
         for problem in [*FIVE, DTLZ2()]:
             (few, _), (many, fronts) = ours(problem, 5), ours(problem, 5, n_points=1000)
-            yield [f"{name(problem)}, 1,000 points", ms(many), "", least_converged(fronts), f"{times(many / few)} the time of 100"]
+            yield [
+                f"{name(problem)}, 1,000 points",
+                ms(many),
+                "",
+                least_converged(fronts),
+                f"{times(many / few)} the time of 100",
+            ]
 
     report.table("front-sizes", ["Problem", "Time", "Miss", "Converged", ""], rows())
 
@@ -120,7 +126,13 @@ def surfaces():
             for spacing in ("even", "hypervolume"):
                 seconds, fronts = ours(problem, spacing=spacing)
                 volume = min(volumes(true, *(front.F for front in fronts)))
-                yield [title, f"moosolve, {spacing}", f"{volume:.4f}", f"{worst(lambda F: igd(F, true), fronts):.4f}", ms(seconds)]
+                yield [
+                    title,
+                    f"moosolve, {spacing}",
+                    f"{volume:.4f}",
+                    f"{worst(lambda F: igd(F, true), fronts):.4f}",
+                    ms(seconds),
+                ]
             for algorithm in ["NSGA-II", "NSGA-III"] + ["SMS-EMOA"] * (m == 3):
                 runs = [timed(lambda: peers.pymoo(problem, algorithm, seed, directions), 1, False) for seed in range(3)]
                 seconds, volume, distance = np.median([(t, *volumes(true, F), igd(F, true)) for t, F in runs], axis=0)

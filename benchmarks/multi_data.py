@@ -41,22 +41,16 @@ def mnist_subset() -> list[Items]:
     return [(images[~test], labels[~test]), (images[test], labels[test])]
 
 
-def compose(
-    first: Items, second: Items, count: int, rng: np.random.Generator
-) -> tuple[torch.Tensor, torch.Tensor]:
+def compose(first: Items, second: Items, count: int, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
     """36×36 images with one item top left (offsets 0 to 4) and one bottom right (4 to 8), and their labels."""
     i, j = rng.integers(len(first[1]), size=count), rng.integers(len(second[1]), size=count)
     while first is second and (same := first[1][i] == second[1][j]).any():
         j[same] = rng.integers(len(second[1]), size=same.sum())
     canvas = np.zeros((count, 36, 36), np.uint8)
     for images, corner in ((first[0][i], 0), (second[0][j], 4)):
-        for picture, image, (y, x) in zip(
-            canvas, images, corner + rng.integers(5, size=(count, 2)), strict=True
-        ):
+        for picture, image, (y, x) in zip(canvas, images, corner + rng.integers(5, size=(count, 2)), strict=True):
             np.maximum(picture[y : y + 28, x : x + 28], image, out=picture[y : y + 28, x : x + 28])
-    return torch.from_numpy(canvas[:, None]), torch.from_numpy(
-        np.column_stack([first[1][i], second[1][j]])
-    ).long()
+    return torch.from_numpy(canvas[:, None]), torch.from_numpy(np.column_stack([first[1][i], second[1][j]])).long()
 
 
 class LeNet(nn.Module):

@@ -32,9 +32,7 @@ def pymoo(problem, algorithm="NSGA-II", seed=0, directions=None):
     if not isinstance(problem, PymooProblem):
         problem = as_pymoo(problem.values, problem.bounds, problem.n_obj)
     make = {"NSGA-II": NSGA2, "SMS-EMOA": SMSEMOA, "NSGA-III": lambda pop_size: NSGA3(directions, pop_size)}
-    return pymoo_minimize(
-        problem, make[algorithm](pop_size=POPULATION), ("n_gen", GENERATIONS), seed=seed + 1
-    ).F
+    return pymoo_minimize(problem, make[algorithm](pop_size=POPULATION), ("n_gen", GENERATIONS), seed=seed + 1).F
 
 
 class _PygmoProblem:
@@ -63,9 +61,7 @@ def pygmo_nsga2(problem, seed=0):
     algorithm = pygmo.nsga2(gen=GENERATIONS, seed=seed)
     algorithm.set_bfe(batch)
     wrapped = _PygmoProblem(problem.values, problem.bounds, problem.n_obj)
-    return (
-        pygmo.algorithm(algorithm).evolve(pygmo.population(wrapped, POPULATION, b=batch, seed=seed)).get_f()
-    )
+    return pygmo.algorithm(algorithm).evolve(pygmo.population(wrapped, POPULATION, b=batch, seed=seed)).get_f()
 
 
 def slsqp_sweep(problem):
@@ -93,8 +89,6 @@ def slsqp_sweep(problem):
     first, x = solve(0, middle), solve(1, middle)
     front = []
     for level in np.linspace(f(x)[0], f(first)[0], POPULATION):
-        x = solve(
-            1, x, {"type": "ineq", "fun": lambda x, level=level: level - f(x)[0], "jac": lambda x: -jac(x)[0]}
-        )
+        x = solve(1, x, {"type": "ineq", "fun": lambda x, level=level: level - f(x)[0], "jac": lambda x: -jac(x)[0]})
         front.append(f(x))
     return np.array(front)

@@ -28,7 +28,16 @@ def fonseca():
         plot.weights(run, bottom).set_xlim(0, 300)
         at_ends = (run.F.min(axis=1) < 0.02).sum()
         distance = Truth.of(problem).distance(run.F)
-        rows.append([title, run.converged.sum(), f"{np.median(run.nit):.0f}", f"{run.ngrad / 30:.0f}", at_ends, f"{distance:.0e}"])
+        rows.append(
+            [
+                title,
+                run.converged.sum(),
+                f"{np.median(run.nit):.0f}",
+                f"{run.ngrad / 30:.0f}",
+                at_ends,
+                f"{distance:.0e}",
+            ]
+        )
     header = ["Method", "Converged of 30", "Median steps", "Gradients per start", "At an end", "Distance to the front"]
     report.table("psmgd-fonseca", header, rows)
     report.figure("psmgd-fonseca", fig)
@@ -77,7 +86,11 @@ def complexity():
             )
             assert run.status[0] is moo.Status.STOPPED
             counts[i, j] = run.ngrad
-    report.table("psmgd-complexity", ["S", *periods], ([S, *(f"{c:,.0f}" for c in row)] for S, row in zip(tasks, counts, strict=True)))
+    report.table(
+        "psmgd-complexity",
+        ["S", *periods],
+        ([S, *(f"{c:,.0f}" for c in row)] for S, row in zip(tasks, counts, strict=True)),
+    )
     fig, ax = plt.subplots(figsize=(6, 4.2), layout="constrained")
     ax.loglog(tasks, counts, "o-", label=list(periods))
     ax.set_xticks(tasks, tasks)

@@ -13,9 +13,7 @@ class Truth:
         self.ideal, self.span = everything.min(axis=0), np.ptp(everything, axis=0)
         self.pieces = [self.scaled(piece) for piece in pieces]
         self.volume = hypervolume(np.vstack(self.pieces), (1.1, 1.1))
-        self.root_area = sum(
-            np.sqrt(np.abs(np.diff(piece, axis=0).prod(axis=1))).sum() for piece in self.pieces
-        )
+        self.root_area = sum(np.sqrt(np.abs(np.diff(piece, axis=0).prod(axis=1))).sum() for piece in self.pieces)
 
     @classmethod
     def of(cls, problem) -> "Truth":

@@ -41,9 +41,22 @@ def stepper(tasks, kind, period=8):
 
 def rows():
     for tasks in (2, 10, 40):
-        runs = [stepper(tasks, "sum"), stepper(tasks, "torchjd"), stepper(tasks, "psmgd"), stepper(tasks, "psmgd", tasks)]
+        runs = [
+            stepper(tasks, "sum"),
+            stepper(tasks, "torchjd"),
+            stepper(tasks, "psmgd"),
+            stepper(tasks, "psmgd", tasks),
+        ]
         plain, torchjd, ours, matched = np.median([[run() for run in runs] for _ in range(6)][1:], axis=0)
-        yield [tasks, ms(plain), ms(torchjd), ms(ours), times(torchjd / ours), times(ours / plain), times(matched / plain)]
+        yield [
+            tasks,
+            ms(plain),
+            ms(torchjd),
+            ms(ours),
+            times(torchjd / ours),
+            times(ours / plain),
+            times(matched / plain),
+        ]
 
 
 if __name__ == "__main__":

@@ -19,11 +19,7 @@ def variant(base, seed: int, bend: float = 0.25) -> Problem:
         rng.uniform(2, 6, n - 1),
     )
     on_a_face = low[-1] == 0  # the ZDT family: its other variables become squared distances from a curve
-    shift = (
-        np.append(0, rng.uniform(0.3, 0.7, n - 1))
-        if on_a_face
-        else rng.uniform(-0.15, 0.15, n) * (high - low)
-    )
+    shift = np.append(0, rng.uniform(0.3, 0.7, n - 1)) if on_a_face else rng.uniform(-0.15, 0.15, n) * (high - low)
     waves = waves if on_a_face else waves / 4
 
     def inner(X):
@@ -115,9 +111,7 @@ def by_brute_force(problem, points: int = 1500) -> Truth:
     X, rng = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, problem.n_var), np.random.default_rng(0)
     for width in 3.0 ** -np.arange(8) / points:
         X = X[is_nondominated(problem.evaluate(X))]
-        nearby = X[rng.integers(len(X), size=200_000)] + width * (high - low) * rng.normal(
-            size=(200_000, len(low))
-        )
+        nearby = X[rng.integers(len(X), size=200_000)] + width * (high - low) * rng.normal(size=(200_000, len(low)))
         X = np.vstack([X, np.clip(nearby, low, high)])
     F = problem.evaluate(X)
     return Truth.of_points(F[is_nondominated(F)])

@@ -32,7 +32,10 @@ SETS = {
     "simplex": lambda n: {"constraints": moo.Simplex()},
     "ball": lambda n: {"constraints": moo.Ball(1)},
     "ℓ1 ball": lambda n: {"constraints": moo.L1Ball(2)},
-    "polytope": lambda n: {"bounds": (-1, 1), "constraints": LinearConstraint(np.sin(np.outer([1, 2, 3], range(n))), -0.1, 0.1)},
+    "polytope": lambda n: {
+        "bounds": (-1, 1),
+        "constraints": LinearConstraint(np.sin(np.outer([1, 2, 3], range(n))), -0.1, 0.1),
+    },
     "ConvexSet": lambda n: {"bounds": (-1, 1), "constraints": moo.ConvexSet(lambda x: [cp.norm(cp.diff(x)) <= 1])},
     "no set": lambda n: {},
 }
@@ -42,13 +45,22 @@ PENALTIES = {
     "Robust": lambda n: moo.Robust(np.eye(n) + np.eye(n, k=1) / 2, 0.1),
     "ConvexPenalty": lambda n: moo.ConvexPenalty(lambda x: 0.1 * cp.norm(x)),
 }
-DERIVATIVES = ["Jacobian, vectorised", "Jacobian, plain", "differences, vectorised", "differences, plain", "autograd", "jax"]
+DERIVATIVES = [
+    "Jacobian, vectorised",
+    "Jacobian, plain",
+    "differences, vectorised",
+    "differences, plain",
+    "autograd",
+    "jax",
+]
 
 
 @cache
 def make_problem(kind, penalty, derivatives, n):
     centers = np.random.default_rng(0).uniform(-1, 1, (2, n))
-    jac = {"Jacobian": lambda x: 2 * (x[..., None, :] - centers), "differences": None}.get(derivatives.split(",")[0], derivatives)
+    jac = {"Jacobian": lambda x: 2 * (x[..., None, :] - centers), "differences": None}.get(
+        derivatives.split(",")[0], derivatives
+    )
     return moo.Problem(
         lambda x: ((x[..., None, :] - centers) ** 2).sum(axis=-1),
         jac,
@@ -87,7 +99,11 @@ def solver_jobs():
                 steps = iter(range(STEPS - 1, -1, -1))  # a callback ends the run without the selection's polish
                 return moo.minimize(problem, chosen, n_starts=POINTS, callback=lambda _: next(steps) == 0)
 
-            yield ("cvxpy" if through_cvxpy else "batched", method, kind, penalty, derivatives), job, derivatives == "jax"
+            yield (
+                ("cvxpy" if through_cvxpy else "batched", method, kind, penalty, derivatives),
+                job,
+                derivatives == "jax",
+            )
 
 
 def other_jobs(folder):
@@ -98,7 +114,16 @@ def other_jobs(folder):
         plt.close("all")
 
     def command(size):
-        arguments = ["solve", "zdt3", "--points", str(100 * size), "--plot", folder / "f.png", "--csv", folder / "f.csv"]
+        arguments = [
+            "solve",
+            "zdt3",
+            "--points",
+            str(100 * size),
+            "--plot",
+            folder / "f.png",
+            "--csv",
+            folder / "f.csv",
+        ]
         subprocess.run([sys.executable, "-m", "moosolve", *arguments], check=True, capture_output=True)
 
     return {
@@ -113,7 +138,14 @@ def other_jobs(folder):
 
 def summary(title, figures):
     small, _, large, peak = np.reshape(figures, (-1, 4)).T
-    return [title, ms(np.median(small)), ms(small.max()), times(np.median(large / small)), times((large / small).max()), f"{peak.max():.1f} MB"]
+    return [
+        title,
+        ms(np.median(small)),
+        ms(small.max()),
+        times(np.median(large / small)),
+        times((large / small).max()),
+        f"{peak.max():.1f} MB",
+    ]
 
 
 def main():
@@ -121,11 +153,16 @@ def main():
     runs = {key: [*measure(lambda: job(1), warm), *measure(lambda: job(10), warm)] for key, job, warm in solver_jobs()}
     with (report.RESULTS / "wide.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["path", "method", "set", "penalty", "derivatives", "seconds", "MB", "seconds at 10n", "MB at 10n"])
+        writer.writerow(
+            ["path", "method", "set", "penalty", "derivatives", "seconds", "MB", "seconds at 10n", "MB at 10n"]
+        )
         writer.writerows([*key, *(f"{value:.3g}" for value in figures)] for key, figures in runs.items())
 
     rows = []
-    for path, levels in (("batched", ["pareto_front", *METHODS, *SETS, *PENALTIES, *DERIVATIVES]), ("cvxpy", ["pareto_front", *METHODS])):
+    for path, levels in (
+        ("batched", ["pareto_front", *METHODS, *SETS, *PENALTIES, *DERIVATIVES]),
+        ("cvxpy", ["pareto_front", *METHODS]),
+    ):
         for level in levels:
             if figures := [values for key, values in runs.items() if key[0] == path and level in key]:
                 rows.append(summary(level if path == "batched" else f"{level}, through cvxpy", figures))

@@ -21,11 +21,39 @@ from .subproblems.min_norm import MinNorm, min_norm
 __version__ = "0.1.0"
 
 __all__ = [
-    "GCGMMO", "L1", "MGDA", "PSMGD", "Adaptive", "Armijo", "AverageType", "Ball", "ConvexPenalty", "ConvexSet",
-    "Descent", "Diminishing", "History", "L1Ball", "MaxType", "MinNorm", "Penalty", "Problem", "ProximalGradient",
-    "Result", "Robust", "SelectionGCGMMO", "Set", "Simplex", "Status", "WeightedSum", "load", "metrics", "min_norm",
-    "minimize", "pareto", "pareto_front",
-]  # fmt: skip
+    "GCGMMO",
+    "L1",
+    "MGDA",
+    "PSMGD",
+    "Adaptive",
+    "Armijo",
+    "AverageType",
+    "Ball",
+    "ConvexPenalty",
+    "ConvexSet",
+    "Descent",
+    "Diminishing",
+    "History",
+    "L1Ball",
+    "MaxType",
+    "MinNorm",
+    "Penalty",
+    "Problem",
+    "ProximalGradient",
+    "Result",
+    "Robust",
+    "SelectionGCGMMO",
+    "Set",
+    "Simplex",
+    "Status",
+    "WeightedSum",
+    "load",
+    "metrics",
+    "min_norm",
+    "minimize",
+    "pareto",
+    "pareto_front",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

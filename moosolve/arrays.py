@@ -10,6 +10,7 @@ Array = NDArray[Any]
 Index = Array | slice
 
 EPS = float(np.finfo(float).eps)
+SINGLE = float(np.finfo(np.float32).eps)
 TINY = 1e-300
 ALL = slice(None)
 
@@ -57,7 +58,12 @@ def norm(a: Array) -> Array:
     return np.sqrt(np.vecdot(a, a))
 
 
-def clip(a: Array, low: Array | float, high: Array | float) -> Array:
+def largest(a: Array) -> Array:
+    """The maximum over the last axis. NumPy's reduction is slow where that axis is very short."""
+    return np.maximum(a[..., 0], a[..., -1]) if a.shape[-1] <= 2 else np.maximum.reduce(a, -1)
+
+
+def clip(a: Array | float, low: Array | float, high: Array | float) -> Array:
     """``np.clip`` without its dispatch, which dominates on small arrays."""
     return np.minimum(np.maximum(a, low), high)
 
@@ -65,11 +71,7 @@ def clip(a: Array, low: Array | float, high: Array | float) -> Array:
 def finite_rows(a: Array) -> Array:
     """Which points have only finite entries."""
     finite = np.isfinite(a)
-    return (
-        np.ones(len(a), bool)
-        if np.count_nonzero(finite) == a.size
-        else finite.all(axis=tuple(range(1, a.ndim)))
-    )
+    return np.ones(len(a), bool) if count(finite) == a.size else np.logical_and.reduce(finite.reshape(len(a), -1), 1)
 
 
 def or_one(a: Array) -> Array:
@@ -77,7 +79,7 @@ def or_one(a: Array) -> Array:
     return np.where(a > 0, a, 1.0)
 
 
-def with_rows(a: Array, rows: Index, values: Array | float) -> Array:
+def with_rows(a: Array, rows: Index, values: Any) -> Array:
     """A copy of ``a`` with some rows replaced."""
     a = a.copy()
     a[rows] = values

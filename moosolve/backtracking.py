@@ -7,9 +7,7 @@ from .arrays import Array
 SHORTEST = 1e-20  # a search that fails down to this step has stalled
 
 
-def backtrack(
-    t: Array, shrink: float, accepts: Callable[[Array, Array], Array], shortest: float = SHORTEST
-) -> Array:
+def backtrack(t: Array, shrink: float, accepts: Callable[[Array, Array], Array], shortest: float = SHORTEST) -> Array:
     """The first of t, t·shrink, t·shrink², … that ``accepts(rows, t)`` passes, for each point; else 0."""
     steps, rows = 0 * t, (t > 0).nonzero()[0]
     t = t[rows]

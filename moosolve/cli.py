@@ -110,9 +110,7 @@ def _check_outputs(options: argparse.Namespace) -> None:
 
 
 def _run(problem: Problem, options: argparse.Namespace, method: str, step: str | None = None) -> Result:
-    shared = {
-        name: vars(options)[name] for name in ("seed", "tol", "max_iter", "max_time", "max_eval", "workers")
-    }
+    shared = {name: vars(options)[name] for name in ("seed", "tol", "max_iter", "max_time", "max_eval", "workers")}
     if method == "pareto-front":
         return pareto_front(problem, options.points, spacing=vars(options).get("spacing") or "even", **shared)
     if method == "selection":
@@ -170,8 +168,14 @@ def _compare(options: argparse.Namespace) -> int:
             print(f"{name} was left out: {error}")
         seconds[name] = time.perf_counter() - began
 
-    print(aligned([["method", "converged", "non-dominated", "hypervolume", "values", "Jacobians", "seconds"],
-                   *(_row(name, result, results["pareto-front"], seconds[name]) for name, result in results.items())]))  # fmt: skip
+    print(
+        aligned(
+            [
+                ["method", "converged", "non-dominated", "hypervolume", "values", "Jacobians", "seconds"],
+                *(_row(name, result, results["pareto-front"], seconds[name]) for name, result in results.items()),
+            ]
+        )
+    )
     print("Hypervolume is to 1.1, with each objective scaled to [0, 1] over pareto-front's points.")
     if options.plot:
         from .plot import compare
@@ -190,7 +194,7 @@ def _row(name: str, result: Result, yardstick: Result, seconds: float) -> list[s
 
 
 def _list(_: argparse.Namespace) -> int:
-    problems = {name: make() for name, make in PROBLEMS.items()}
+    problems = {name: get_problem(name) for name in PROBLEMS}
     rows = [[name, str(p.n_var), str(p.n_obj), p.shape] for name, p in problems.items()]
     print(aligned([["problem", "variables", "objectives", "front"], *rows]))
     print(f"\nmethods: pareto-front, {', '.join(METHODS)}\nstep rules of gcgmmo: {', '.join(RULES)}")

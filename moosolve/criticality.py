@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arrays import TINY, Array, apply, combine, dot, finite_rows, norm, or_one
+from .arrays import TINY, Array, apply, combine, dot, finite_rows, largest, norm, or_one
 from .model.evaluator import Evaluator
 from .subproblems.rows import Rows
 
@@ -33,8 +33,7 @@ def gradient_changes(evaluator: Evaluator, X: Array, values: Array, J: Array) ->
     if evaluator.is_differenced:
         change -= 2 * evaluator.gradient_noise(X, values)
     return (
-        np.where(change > 0, change, 0.0)
-        * (nearby(evaluator) * (evaluator.length(X) / h).min(axis=1))[:, None, None]
+        np.where(change > 0, change, 0.0) * (nearby(evaluator) * (evaluator.length(X) / h).min(axis=1))[:, None, None]
     )
 
 
@@ -46,9 +45,7 @@ def gradient_sizes(evaluator: Evaluator, J: Array) -> Array:
     return sizes
 
 
-def residual(
-    evaluator: Evaluator, X: Array, values: Array, J: Array, w: Array
-) -> Callable[[Array | None], Array]:
+def residual(evaluator: Evaluator, X: Array, values: Array, J: Array, w: Array) -> Callable[[Array | None], Array]:
     """The criticality (k,) that weights w (k, r) prove, as a function of `gradient_changes`, if known.
 
     The rows are the objectives and then the nonlinear constraints.
@@ -86,7 +83,7 @@ def judge(evaluator: Evaluator, X: Array, F: Array, J: Array) -> tuple[Array, Ar
     changes = gradient_changes(evaluator, X, F, J)
     sizes = norm((gradient_sizes(evaluator, J) + changes) * evaluator.scale)
     informative = (sizes > 0) & (sizes < np.inf)  # an objective that is constant here proves nothing
-    flat[rows] = silent = ~informative.any(axis=1)
+    flat[rows] = silent = ~largest(informative)
     unit = np.where(informative, 1 / sizes, 0.0)
     solution = evaluator.subproblems.proximal(
         X,

@@ -13,6 +13,7 @@ from .loop import Loop
 from .methods.base import Method, Run
 from .model.calling import OutOfBudget
 from .model.evaluator import Evaluator
+from .model.inspection import inspect
 from .model.problem import Problem
 from .points import Points, State
 from .results.history import Recorder
@@ -57,21 +58,15 @@ class Options:
 def launch(problem: Problem, method: Method, n_starts: int, options: Options) -> Result:
     """Check the problem against the method, make or restore the first state, and iterate."""
     if not isinstance(problem, Problem):
-        raise TypeError(
-            f"problem must be a moosolve.Problem (see also Problem.from_pymoo), not {problem!r:.60}"
-        )
+        raise TypeError(f"problem must be a moosolve.Problem (see also Problem.from_pymoo), not {problem!r:.60}")
     began, earlier = time.monotonic(), options.resume
     checkpoint = None if earlier is None else _checkpoint_of(earlier, method)
     given = earlier.X if earlier is not None else _given_starts(options.x0)
     evaluator = problem.evaluator(None if given is None else given.shape[1], options.workers)
     if n_starts * evaluator.domain.n > MOST_NUMBERS:
-        raise ValueError(
-            f"{n_starts:,} starts of {evaluator.domain.n:,} variables exceed {MOST_NUMBERS:,} numbers"
-        )
+        raise ValueError(f"{n_starts:,} points of {evaluator.domain.n:,} variables exceed {MOST_NUMBERS:,} numbers")
 
-    seed = int(
-        options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed
-    )
+    seed = int(options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed)
     done = checkpoint.state.iteration if checkpoint else 0
     default_tol = 1e-6 if evaluator.domain.is_batched else 1e-5
     run = Run(
@@ -82,9 +77,7 @@ def launch(problem: Problem, method: Method, n_starts: int, options: Options) ->
         watched=bool(options.history or options.callback or (earlier is not None and earlier.history)),
     )
     past = earlier.history if earlier is not None else None
-    loop = Loop(
-        method, run, Recorder(past) if options.history or past else None, options.callback, options.progress
-    )
+    loop = Loop(method, run, Recorder(past) if options.history or past else None, options.callback, options.progress)
 
     evaluator.max_eval = np.inf if options.max_eval is None else options.max_eval
     if checkpoint and earlier is not None:
@@ -123,7 +116,7 @@ def _begin(loop: Loop, given: Array | None, n_starts: int) -> State:
     if X is not None and (outside := int((np.abs(X - given) > 1e-9 * evaluator.scale).any(axis=1).sum())):
         loop.remark = f"{outside} of the starts lay outside the set, and were moved to its nearest point."
     try:
-        evaluator.inspect(None if X is None else X[0])
+        inspect(evaluator, None if X is None else X[0])
         method.check(evaluator)
         points = method.first_points(run, X, n_starts)
         if not finite_rows(points.F).any():
@@ -153,16 +146,11 @@ def _resume(run: Run, earlier: Result, state: State) -> State:
     evaluator, budget = run.evaluator, run.evaluator.max_eval
     evaluator.max_eval = np.inf
     some = earlier[finite_rows(earlier.F)][:2]
-    evaluator.inspect(some.X[0] if len(some) else None)
+    inspect(evaluator, some.X[0] if len(some) else None)
     if len(some):
         F = evaluator.values(some.X) * evaluator.signs
-        if (
-            F.shape != some.F.shape
-            or (np.abs(F - some.F) > 1e-5 * np.nanmax(np.abs(earlier.F), axis=0) + 1e-12).any()
-        ):
-            raise ValueError(
-                "this problem gives other values than the result to resume holds: pass the result as x0"
-            )
+        if F.shape != some.F.shape or (np.abs(F - some.F) > 1e-5 * np.nanmax(np.abs(earlier.F), axis=0) + 1e-12).any():
+            raise ValueError("this problem gives other values than the result to resume holds: pass the result as x0")
     evaluator.nfev, evaluator.njev, evaluator.ngrad = earlier.nfev, earlier.njev, earlier.ngrad
     evaluator.max_eval = budget + earlier.nfev
     return state

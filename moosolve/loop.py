@@ -50,9 +50,7 @@ class Loop:
             return self.snapshot(whole, stop.status)
         except BaseException as error:
             vars(error)["partial_result"] = self.snapshot(whole, Status.STOPPED)
-            error.add_note(
-                "The points so far are in this exception's .partial_result (at a prompt, sys.last_value's)."
-            )
+            error.add_note("The points so far are in this exception's .partial_result (at a prompt, sys.last_value's).")
             raise
 
     def record(self, state: State) -> None:

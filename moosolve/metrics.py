@@ -53,9 +53,7 @@ def hypervolume(F: Any, ref: Any, *, maximize: Any = None, exact: bool = True) -
     if not exact:
         return float(moocore.hv_approx(F, ref))
     if m >= 5 and moocore.is_nondominated(F).sum() > _EXACT_POINTS.get(m, 40):
-        raise ValueError(
-            f"the exact hypervolume of {len(F)} points in {m} objectives is too slow: pass exact=False"
-        )
+        raise ValueError(f"the exact hypervolume of {len(F)} points in {m} objectives is too slow: pass exact=False")
     return float(moocore.hypervolume(F, ref))
 
 
@@ -65,9 +63,7 @@ def _inverted_distance(indicator: str, F: Any, reference: Any, maximize: Any) ->
     F, signs = as_minimised(F, maximize)
     reference = checks.floats("reference", getattr(reference, "F", reference), 2)
     if reference.shape[1] != len(signs) or len(reference) == 0:
-        raise ValueError(
-            f"reference must hold points of {len(signs)} objectives, but has shape {reference.shape}"
-        )
+        raise ValueError(f"reference must hold points of {len(signs)} objectives, but has shape {reference.shape}")
     F = F[finite_rows(F)]
     if len(F) == 0:
         return np.inf
@@ -167,14 +163,10 @@ def delta_m(values: Any, baseline: Any, higher_is_better: Any) -> float | Array:
     -20.0
     """
     values = checks.floats("values", values, 1, 2)
-    baseline = checks.one_each(
-        "baseline", checks.floats("baseline", baseline, 1), values.shape[-1], "metrics"
-    )
+    baseline = checks.one_each("baseline", checks.floats("baseline", baseline, 1), values.shape[-1], "metrics")
     if not baseline.all():
         raise ValueError("baseline contains 0, so a relative change is undefined")
-    change = np.mean(
-        100 * _signs(higher_is_better, len(baseline)) * (values - baseline) / abs(baseline), axis=-1
-    )
+    change = np.mean(100 * _signs(higher_is_better, len(baseline)) * (values - baseline) / abs(baseline), axis=-1)
     return float(change) if values.ndim == 1 else change
 
 

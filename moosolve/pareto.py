@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
-from .arrays import Array
+from .arrays import Array, count, largest
 
 __all__ = ["crowding_distance", "is_nondominated", "rank"]
 
@@ -28,7 +28,7 @@ def as_minimised(F: Any, maximize: Any = None) -> tuple[Array, Array]:
 
 def _orderable(F: Array) -> Array:
     """Values in the same order that moocore can take: finite, and at least two columns."""
-    if np.isinf(F).any():
+    if count(np.isinf(F)):
         F = np.column_stack([np.unique(column, return_inverse=True)[1] for column in F.T]).astype(float)
     return F if F.shape[1] > 1 else np.hstack([F, F])
 
@@ -37,8 +37,8 @@ def undominated(F: Array, keep_copies: bool = True) -> Array:
     """`is_nondominated` for minimised values that need no checking."""
     import moocore
 
-    best = ~np.isnan(F).any(axis=1)
-    if best.any():
+    best = ~largest(np.isnan(F))
+    if count(best):
         best[best] = moocore.is_nondominated(_orderable(F[best]), keep_weakly=keep_copies)
     return best
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
-from .front import SAMPLES, FrontTracer
+from .front import FrontTracer
 from .launch import Options, launch
 from .methods import METHODS, Method
 from .model.problem import Problem
@@ -59,10 +59,8 @@ def pareto_front(
     ((100, 2), '100 of 100 points converged.')
     """
     method = FrontTracer(n_points, spacing)
-    options = Options(
-        x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers
-    )
-    return launch(problem, method, SAMPLES, options)
+    options = Options(x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers)
+    return launch(problem, method, n_points, options)
 
 
 def minimize(
@@ -137,7 +135,5 @@ def minimize(
     if n_starts is not None and (x0 is not None or resume is not None):
         raise ValueError("give n_starts, or x0 or resume, but not both")
     count = (method.starts() or 100) if n_starts is None else checks.count("n_starts", n_starts)
-    options = Options(
-        x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers
-    )
+    options = Options(x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers)
     return launch(problem, method, count if x0 is None else 1, options)

@@ -30,9 +30,7 @@ def solve(problem, how, **options):
     """Either entry point, on a small scale."""
     if how == "front":
         return moo.pareto_front(problem, 12, **options)
-    return moo.minimize(
-        problem, how, **({} if "x0" in options or "resume" in options else {"n_starts": 8}) | options
-    )
+    return moo.minimize(problem, how, **({} if "x0" in options or "resume" in options else {"n_starts": 8}) | options)
 
 
 def assert_same(a, b):

@@ -43,9 +43,7 @@ def test_imports_go_down_the_layers_without_cycles():
 
 def test_importing_and_solving_load_nothing_heavy():
     code = "import sys, moosolve as moo; moo.pareto_front(moo.problems.ZDT3()); print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True
-    ).stdout
+    loaded = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True).stdout
     assert not {"cvxpy", "matplotlib", "torch", "scipy", "tqdm", "loky"} & set(loaded.split())
 
 
@@ -53,8 +51,5 @@ def test_public_names_have_examples():
     modules = (moo, moo.metrics, moo.pareto, moo.plot, moo.torch, moo.problems)
     bases = {"Set", "Penalty", "MinNorm", "TestProblem", "PROBLEMS", "metrics", "pareto"}
     assert [
-        n
-        for module in modules
-        for n in module.__all__
-        if n not in bases and ">>>" not in getattr(module, n).__doc__
+        n for module in modules for n in module.__all__ if n not in bases and ">>>" not in getattr(module, n).__doc__
     ] == []

@@ -35,7 +35,7 @@ def test_a_hole_that_cuts_the_front(how):
 
 @every
 def test_nan_everywhere(how):
-    with pytest.raises(ValueError, match="NaN or infinite at every start .f2"):
+    with pytest.raises(ValueError, match=r"NaN or infinite at every start \(f2"):
         solve(bowls_problem(fun=lambda x: [x @ x, np.nan], jac=None), how)
 
 
@@ -70,10 +70,17 @@ def test_unbounded_below():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"bounds": [(1, 0), (0, 1)]}, "low = 1"), ({"bounds": [(np.nan, 1)]}, "NaN"), ({"bounds": [(0, 1)] * 2, "n_var": 3}, "bounds gives 2"),
-     ({"bounds": ([0, 0, 0], [1, 1, 1])}, "zip"), ({"bounds": [(0, 1), (0,)]}, "bounds"), ({"bounds": [("a", 1)]}, "bounds"),
-     ({"n_var": 2, "names": ["a"], "maximize": [True, False]}, "names gives 1"), ({"n_var": 2, "maximize": ["max", "min"]}, "maximize")],
-)  # fmt: skip
+    [
+        ({"bounds": [(1, 0), (0, 1)]}, "low = 1"),
+        ({"bounds": [(np.nan, 1)]}, "NaN"),
+        ({"bounds": [(0, 1)] * 2, "n_var": 3}, "bounds gives 2"),
+        ({"bounds": ([0, 0, 0], [1, 1, 1])}, "zip"),
+        ({"bounds": [(0, 1), (0,)]}, "bounds"),
+        ({"bounds": [("a", 1)]}, "bounds"),
+        ({"n_var": 2, "names": ["a"], "maximize": [True, False]}, "names gives 1"),
+        ({"n_var": 2, "maximize": ["max", "min"]}, "maximize"),
+    ],
+)
 def test_bad_descriptions(options, cause):
     with pytest.raises(ValueError, match=cause):
         moo.Problem(bowls, **options)
@@ -143,9 +150,17 @@ def holds_a_lock(x, lock=LOCK):
 @both
 @pytest.mark.parametrize(
     "fun",
-    [lambda x: list(bowls(x)), lambda x: tuple(bowls(x)), lambda x: pd.Series(bowls(x), ["a", "b"]), lambda x: bowls(x)[:, None],
-     reuses_its_buffer, changes_its_argument, holds_a_lock, [lambda x: changes_its_argument(x)[0], lambda x: bowls(x)[1]]],
-)  # fmt: skip
+    [
+        lambda x: list(bowls(x)),
+        lambda x: tuple(bowls(x)),
+        lambda x: pd.Series(bowls(x), ["a", "b"]),
+        lambda x: bowls(x)[:, None],
+        reuses_its_buffer,
+        changes_its_argument,
+        holds_a_lock,
+        [lambda x: changes_its_argument(x)[0], lambda x: bowls(x)[1]],
+    ],
+)
 def test_functions_as_people_write_them(how, fun):
     assert_same(solve(bowls_problem(fun=fun, jac=None), how), solve(bowls_problem(jac=None), how))
 
@@ -168,10 +183,16 @@ def test_coarse_values(how, jac, fun):
 @both
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"fun": lambda x: None}, "return statement"), ({"fun": lambda x: [1.0, None]}, "real numbers"), ({"fun": lambda x: x * 1j}, "real numbers"),
-     ({"fun": lambda x: x[0], "names": ["a", "b"]}, "must return 2"), ({"fun": lambda x: np.ones(2 + (x[0] > 0))}, "fun"),
-     ({"fun": lambda x: [x, 1.0]}, "fun must"), ({"fun": lambda X: [X[:, 0], X[:, 1]], "vectorized": True}, "column_stack")],
-)  # fmt: skip
+    [
+        ({"fun": lambda x: None}, "return statement"),
+        ({"fun": lambda x: [1.0, None]}, "real numbers"),
+        ({"fun": lambda x: x * 1j}, "real numbers"),
+        ({"fun": lambda x: x[0], "names": ["a", "b"]}, "must return 2"),
+        ({"fun": lambda x: np.ones(2 + (x[0] > 0))}, "fun"),
+        ({"fun": lambda x: [x, 1.0]}, "fun must"),
+        ({"fun": lambda X: [X[:, 0], X[:, 1]], "vectorized": True}, "column_stack"),
+    ],
+)
 def test_bad_returns(how, options, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         solve(bowls_problem(jac=None, **options), how)
@@ -240,11 +261,7 @@ def test_different_units_without_bounds(how, x0):
 def test_maximising(how):
     problem = moo.Problem(lambda x: [x[0] ** 2, -((x[0] - 2) ** 2)], bounds=[(-5, 5)], maximize=[False, True])
     run = solve(problem, how)
-    assert (
-        run.converged.all()
-        and (np.abs(run.X - 1) <= 1 + 1e-6).all()
-        and (np.abs(run.F[:, 1] + 2) <= 2 + 1e-5).all()
-    )
+    assert run.converged.all() and (np.abs(run.X - 1) <= 1 + 1e-6).all() and (np.abs(run.F[:, 1] + 2) <= 2 + 1e-5).all()
     np.testing.assert_allclose(run.F, problem.evaluate(run.X))
     np.testing.assert_allclose(run.plot().collections[0].get_offsets(), run.F)
 
@@ -255,10 +272,14 @@ def test_maximising(how):
 @every
 @pytest.mark.parametrize(
     "fun",
-    [lambda x: (x - 0.5) @ (x - 0.5), lambda x: [(x - 0.5) @ (x - 0.5)] * 2, lambda x: [3.0, (x - 0.5) @ (x - 0.5)],
-     lambda x: [0.0, (x - 0.5) @ (x - 0.5), np.cosh(x - 0.5).sum()]],
+    [
+        lambda x: (x - 0.5) @ (x - 0.5),
+        lambda x: [(x - 0.5) @ (x - 0.5)] * 2,
+        lambda x: [3.0, (x - 0.5) @ (x - 0.5)],
+        lambda x: [0.0, (x - 0.5) @ (x - 0.5), np.cosh(x - 0.5).sum()],
+    ],
     ids=["one objective", "identical", "constant", "no conflict"],
-)  # fmt: skip
+)
 def test_a_front_of_one_point(how, fun):
     run = solve(moo.Problem(fun, bounds=[(-1, 3)] * 2), how)
     assert run.converged.any() and np.abs(run.X[run.converged] - 0.5).max() < 1e-4

@@ -9,9 +9,7 @@ from .common import ROOT
 
 
 def test_solve_writes_what_it_is_asked_for(capsys):
-    assert (
-        main(["solve", "ZDT3", "--points", "20", "--plot", "f.png", "--csv", "f.csv", "--save", "f.npz"]) == 0
-    )
+    assert main(["solve", "ZDT3", "--points", "20", "--plot", "f.png", "--csv", "f.csv", "--save", "f.npz"]) == 0
     assert "20 of 20 points converged" in capsys.readouterr().out
     assert Path("f.png").read_bytes()[1:4] == b"PNG" and len(Path("f.csv").read_text().splitlines()) == 21
     assert len(moo.load("f.npz")) == 20
@@ -19,9 +17,7 @@ def test_solve_writes_what_it_is_asked_for(capsys):
 
 def test_other_commands(capsys):
     assert main(["solve", "jos4", "--method", "gcgmmo", "--step", "average"]) == 0
-    assert (
-        main(["compare", str(ROOT / "problems" / "cantilever.py"), "--points", "5", "--plot", "a.png"]) == 0
-    )
+    assert main(["compare", str(ROOT / "problems" / "cantilever.py"), "--points", "5", "--plot", "a.png"]) == 0
     assert main(["compare", "lov1", "--points", "5", "--max-iter", "9", "--plot", "b.svg"]) == 0
     assert main(["list"]) == 0
     printed = capsys.readouterr().out
@@ -31,11 +27,21 @@ def test_other_commands(capsys):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [("", "command"), ("solve nothing", "zdt3"), ("solve missing.py", "no file"), ("solve empty.py", "must define"),
-     ("solve broken.py", "line 2"), ("solve zdt3 --method x", "invalid choice"), ("solve zdt3 --points 0", "at least 1"),
-     ("solve zdt3 --method mgda --step max", "--step"), ("solve zdt3 --plot no/f.png", "folder"), ("solve zdt3 --plot f.xyz", "ending"),
-     ("solve lov1 --n-var 9", "n_var"), ("solve zdt3 --csv a --save a", "of its own")],
-)  # fmt: skip
+    [
+        ("", "command"),
+        ("solve nothing", "zdt3"),
+        ("solve missing.py", "no file"),
+        ("solve empty.py", "must define"),
+        ("solve broken.py", "line 2"),
+        ("solve zdt3 --method x", "invalid choice"),
+        ("solve zdt3 --points 0", "at least 1"),
+        ("solve zdt3 --method mgda --step max", "--step"),
+        ("solve zdt3 --plot no/f.png", "folder"),
+        ("solve zdt3 --plot f.xyz", "ending"),
+        ("solve lov1 --n-var 9", "n_var"),
+        ("solve zdt3 --csv a --save a", "of its own"),
+    ],
+)
 def test_mistakes_get_one_line(arguments, cause, capsys):
     Path("empty.py").write_text("")
     Path("broken.py").write_text("\n1 / 0")

@@ -35,31 +35,31 @@ KINDS = {
         0.3,
     ),
 }
-METHODS = ["front", "mgda", "psmgd", "weighted-sum", "proximal-gradient", moo.ProximalGradient(accelerated=True),
-           moo.SelectionGCGMMO(pop_size=4), *(moo.GCGMMO(step=s) for s in ("armijo", "adaptive", "diminishing", "max", "average"))]  # fmt: skip
+METHODS = [
+    "front",
+    "mgda",
+    "psmgd",
+    "weighted-sum",
+    "proximal-gradient",
+    moo.ProximalGradient(accelerated=True),
+    moo.SelectionGCGMMO(pop_size=4),
+    *(moo.GCGMMO(step=s) for s in ("armijo", "adaptive", "diminishing", "max", "average")),
+]
 
 
 @pytest.mark.parametrize("method", METHODS, ids=str)
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_method_on_every_kind(kind, method):
     options, rules, l1 = KINDS[kind]
-    problem = moo.Problem(
-        lambda x: ((x - CENTERS) ** 2).sum(axis=1), lambda x: 2 * (x - CENTERS), n_var=3, **options
-    )
-    run = (
-        moo.pareto_front(problem, 4)
-        if method == "front"
-        else moo.minimize(problem, method, n_starts=3, max_iter=150)
-    )
+    problem = moo.Problem(lambda x: ((x - CENTERS) ** 2).sum(axis=1), lambda x: 2 * (x - CENTERS), n_var=3, **options)
+    run = moo.pareto_front(problem, 4) if method == "front" else moo.minimize(problem, method, n_starts=3, max_iter=150)
     v = cp.Variable(3)
     for f, converged in zip(run.F, run.converged, strict=True):
         gains = [f[i] - cp.sum_squares(v - CENTERS[i]) - l1 * cp.norm1(v) for i in range(2)]
         room = cp.Problem(cp.Maximize(cp.minimum(*gains)), rules(v)).solve(solver=cp.CLARABEL)
         assert abs(room) < (1e-6 if converged else 0.02)
     assert run.violation.max() < 1e-8
-    assert run.converged.all() or isinstance(
-        method, moo.GCGMMO | moo.SelectionGCGMMO
-    )  # these are sublinear on a face
+    assert run.converged.all() or isinstance(method, moo.GCGMMO | moo.SelectionGCGMMO)  # these are sublinear on a face
 
 
 def portfolio(mean, covariance):
@@ -83,9 +83,7 @@ def test_mean_variance_against_cvxpy():
     covariance = loadings @ loadings.T + np.diag(rng.uniform(0.01, 0.05, 40))
     front, x = moo.pareto_front(portfolio(mean, covariance), 15), cp.Variable(40, nonneg=True)
     for variance, gain in front.F:
-        least = cp.Problem(
-            cp.Minimize(cp.quad_form(x, covariance)), [cp.sum(x) == 1, mean @ x >= gain - 1e-10]
-        )
+        least = cp.Problem(cp.Minimize(cp.quad_form(x, covariance)), [cp.sum(x) == 1, mean @ x >= gain - 1e-10])
         assert variance == pytest.approx(least.solve(solver=cp.CLARABEL), rel=1e-5)
     assert front.F[-1, 1] == pytest.approx(mean.max())
 
@@ -113,10 +111,14 @@ def test_the_robust_term_is_its_worst_case():
 @every
 @pytest.mark.parametrize(
     "options",
-    [{"constraints": moo.Simplex(), "bounds": (0, 0.2)}, {"constraints": [moo.Ball(1, 5), moo.Simplex()]},
-     {"constraints": LinearConstraint([[1, 1, 0], [-1, -1, 0]], ub=[0, -1])}, {"constraints": moo.Ball(1), "bounds": (0.9, 2)},
-     {"constraints": moo.ConvexSet(lambda x: [x >= 1, cp.norm(x) <= 1])}],
-)  # fmt: skip
+    [
+        {"constraints": moo.Simplex(), "bounds": (0, 0.2)},
+        {"constraints": [moo.Ball(1, 5), moo.Simplex()]},
+        {"constraints": LinearConstraint([[1, 1, 0], [-1, -1, 0]], ub=[0, -1])},
+        {"constraints": moo.Ball(1), "bounds": (0.9, 2)},
+        {"constraints": moo.ConvexSet(lambda x: [x >= 1, cp.norm(x) <= 1])},
+    ],
+)
 def test_empty_sets(how, options):
     with pytest.raises(ValueError, match="infeasible"):
         solve(moo.Problem(bowls, n_var=3, **options), how)
@@ -136,17 +138,13 @@ def test_never_called_outside(how, options):
 @pytest.mark.parametrize("upper", [np.inf, 1.0], ids=["outside a disc", "on a circle"])
 def test_nonconvex_constraints_from_infeasible_starts(jac, upper):
     circle = NonlinearConstraint(lambda x: x @ x, 1.0, upper, jac=jac)
-    front = moo.pareto_front(
-        moo.Problem(lambda x: x, bounds=[(0, 1.2)] * 2, constraints=circle), 30, x0=[0.1, 0.1]
-    )
+    front = moo.pareto_front(moo.Problem(lambda x: x, bounds=[(0, 1.2)] * 2, constraints=circle), 30, x0=[0.1, 0.1])
     assert len(front) == 30 and front.converged.all() and front.violation.max() <= 1e-6
     np.testing.assert_allclose(np.linalg.norm(front.X, axis=1), 1, atol=1e-6)
     assert front.F.min(axis=0).max() < 1e-6
 
 
-@pytest.mark.parametrize(
-    "fun", [lambda x: x[0] + x[1], lambda X: X[:, 0] + X[:, 1], lambda x: x.sum(axis=-1), np.sum]
-)
+@pytest.mark.parametrize("fun", [lambda x: x[0] + x[1], lambda X: X[:, 0] + X[:, 1], lambda x: x.sum(axis=-1), np.sum])
 def test_a_vectorised_problem_takes_constraints_written_either_way(fun):
     base = Lov1()
     problem = moo.Problem(

@@ -23,11 +23,7 @@ def test_the_five_problems(problem, spacing):
     for seed in range(3):
         front = moo.pareto_front(problem, spacing=spacing, seed=seed)
         assert_whole(front)
-        assert (
-            truth.miss(front.F) <= most
-            and truth.distance(front.F) < 1e-6
-            and truth.end_distance(front.F) < 1e-3
-        )
+        assert truth.miss(front.F) <= most and truth.distance(front.F) < 1e-6 and truth.end_distance(front.F) < 1e-3
         assert front.nfev <= 2500 and front.njev <= 2000
         np.testing.assert_array_equal(front.F, problem.evaluate(front.X))
 
@@ -37,19 +33,21 @@ def test_units_differences_and_bends(problem):
     truth = Truth.of(problem)
     plain, (scaled, unit) = truth.miss(moo.pareto_front(problem).F), variants.rescaled(problem, 0)
     assert truth.miss(moo.pareto_front(scaled).F / unit) == pytest.approx(plain, rel=0.02)
-    assert (
-        truth.miss(moo.pareto_front(moo.Problem(problem.values, bounds=problem.bounds, vectorized=True)).F)
-        <= 1.25
-    )
+    assert truth.miss(moo.pareto_front(moo.Problem(problem.values, bounds=problem.bounds, vectorized=True)).F) <= 1.25
     assert truth.miss(moo.pareto_front(variants.variant(problem, 0), spacing="hypervolume").F) <= 1.15
 
 
 @pytest.mark.parametrize(
     "make",
-    [lambda: variants.ill_conditioned(20, 0), lambda: variants.ill_conditioned(8, 1, bounds=None), variants.two_branches,
-     lambda: variants.winding(10), *(lambda p=p: (p, Truth.of(p)) for p in (Fonseca(30), ZDT4(), ZDT6(), JOS4(1000)))],
+    [
+        lambda: variants.ill_conditioned(20, 0),
+        lambda: variants.ill_conditioned(8, 1, bounds=None),
+        variants.two_branches,
+        lambda: variants.winding(10),
+        *(lambda p=p: (p, Truth.of(p)) for p in (Fonseca(30), ZDT4(), ZDT6(), JOS4(1000))),
+    ],
     ids=["ill-conditioned", "unbounded", "branches", "winding", "plateau", "local fronts", "many-to-one", "large"],
-)  # fmt: skip
+)
 def test_hard_problems(make):
     problem, truth = make()
     front = moo.pareto_front(problem, spacing="hypervolume")
@@ -66,9 +64,7 @@ def test_even_means_even():
 def test_cusps():
     front = moo.pareto_front(Kursawe())
     assert_whole(front)
-    assert front.F[0] == pytest.approx([-20, 0], abs=1e-6) and front.F[-1, 1] == pytest.approx(
-        -11.627, abs=1e-3
-    )
+    assert front.F[0] == pytest.approx([-20, 0], abs=1e-6) and front.F[-1, 1] == pytest.approx(-11.627, abs=1e-3)
 
 
 @pytest.mark.parametrize("n_points", [1, 2, 3, 7, 10, 400])

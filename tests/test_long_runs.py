@@ -30,9 +30,7 @@ class Counted:
 @every
 def test_the_seed_decides_and_global_state_is_untouched(how):
     before = np.random.get_state()[1].copy()  # noqa: NPY002
-    first, again, other = (
-        solve(FDS(3), how, seed=seed, max_iter=4) for seed in (1, 1, np.random.default_rng(2))
-    )
+    first, again, other = (solve(FDS(3), how, seed=seed, max_iter=4) for seed in (1, 1, np.random.default_rng(2)))
     assert_same(first, again)
     assert not np.array_equal(first.X, other.X)
     np.testing.assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002
@@ -48,12 +46,22 @@ NOISY = moo.Problem(
 
 @pytest.mark.parametrize(
     ("problem", "how", "first", "more"),
-    [(Fonseca(5), "psmgd", 13, 7), (NOISY, "psmgd", 13, 7), (FDS(4), moo.PSMGD(period="auto"), 13, 7), (FDS(4), "mgda", 5, 9),
-     (FDS(4), moo.GCGMMO(step="max"), 3, 4), (FDS(4), moo.GCGMMO(step="average"), 3, 4), (FDS(4), "weighted-sum", 2, 3),
-     (FDS(4), moo.ProximalGradient(accelerated=True), 4, 4), (Fonseca(), moo.SelectionGCGMMO(pop_size=8), 3, 3),
-     (ZDT3(), "front", 2, 20), (ZDT3(), "front", 0, 20), (DTLZ2(), "front", 3, 20)],
+    [
+        (Fonseca(5), "psmgd", 13, 7),
+        (NOISY, "psmgd", 13, 7),
+        (FDS(4), moo.PSMGD(period="auto"), 13, 7),
+        (FDS(4), "mgda", 5, 9),
+        (FDS(4), moo.GCGMMO(step="max"), 3, 4),
+        (FDS(4), moo.GCGMMO(step="average"), 3, 4),
+        (FDS(4), "weighted-sum", 2, 3),
+        (FDS(4), moo.ProximalGradient(accelerated=True), 4, 4),
+        (Fonseca(), moo.SelectionGCGMMO(pop_size=8), 3, 3),
+        (ZDT3(), "front", 2, 20),
+        (ZDT3(), "front", 0, 20),
+        (DTLZ2(), "front", 3, 20),
+    ],
     ids=str,
-)  # fmt: skip
+)
 def test_a_saved_run_resumes_exactly(problem, how, first, more):
     solve(problem, how, max_iter=first, seed=3, history=True).save("run")
     resumed = solve(problem, how, resume=moo.load("run"), max_iter=more)
@@ -84,9 +92,7 @@ def test_max_eval_is_never_exceeded(how, budget):
     assert (off_segment(run.X[run.converged]) < 1e-4).all()
     np.testing.assert_allclose(run.F, [bowls(x) for x in run.X])
     if budget > 200:  # a smaller one gives pareto_front fewer samples
-        assert_same(
-            solve(bowls_problem(3, jac=None), how, resume=run), solve(bowls_problem(3, jac=None), how)
-        )
+        assert_same(solve(bowls_problem(3, jac=None), how, resume=run), solve(bowls_problem(3, jac=None), how))
 
 
 @both
@@ -159,9 +165,7 @@ def test_workers_pass_on_errors_and_explain_locks():
 def test_differences_come_in_bounded_batches(monkeypatch):
     monkeypatch.setattr(differences, "CHUNK", 1000)
     sizes, base = [], FDS(20)
-    problem = moo.Problem(
-        lambda X: sizes.append(X.size) or base.values(X), bounds=base.bounds, vectorized=True
-    )
+    problem = moo.Problem(lambda X: sizes.append(X.size) or base.values(X), bounds=base.bounds, vectorized=True)
     X = np.clip(np.random.default_rng(0).normal(0, 2, (10, 20)), -2, 2)
     np.testing.assert_allclose(problem.jacobian(X), base.jacobian(X), rtol=1e-5, atol=1e-3)
     assert max(sizes) <= 1000

@@ -9,8 +9,15 @@ from moosolve.problems import DTLZ2, FDS, JOS2, JOS4, ZDT3, Fonseca, Lov1
 from .common import bowls, bowls_jac, bowls_problem, off_segment, searching, solve
 
 RULES = ["armijo", "adaptive", "diminishing", "max", "average"]
-DESCENTS = [*(moo.GCGMMO(step=step) for step in RULES), "mgda", "psmgd", moo.PSMGD(period="auto"), "proximal-gradient",
-            moo.ProximalGradient(accelerated=True), moo.WeightedSum(weights=[1, 2, 3])]  # fmt: skip
+DESCENTS = [
+    *(moo.GCGMMO(step=step) for step in RULES),
+    "mgda",
+    "psmgd",
+    moo.PSMGD(period="auto"),
+    "proximal-gradient",
+    moo.ProximalGradient(accelerated=True),
+    moo.WeightedSum(weights=[1, 2, 3]),
+]
 
 
 def test_the_worked_example():
@@ -159,9 +166,7 @@ def test_psmgd_on_a_face_does_not_ascend():
 
 def test_preference_weighting_and_automatic_period():
     problem, x0 = quadratics(np.eye(3)[:2]), [0.5, 0.5, 1]
-    history = moo.minimize(
-        problem, moo.PSMGD(lr=1e-5, preference=[1, 1.5]), x0=x0, max_iter=1, history=True
-    ).history
+    history = moo.minimize(problem, moo.PSMGD(lr=1e-5, preference=[1, 1.5]), x0=x0, max_iter=1, history=True).history
     gains = history.F[0, 0] - history.F[1, 0]
     assert gains[1] / gains[0] == pytest.approx(1.5, rel=1e-3)
     fixed = moo.minimize(problem, moo.PSMGD(weighting=lambda gram: [0.25, 0.75]), x0=x0)
@@ -189,17 +194,23 @@ def test_momentum_pays_on_an_ill_conditioned_problem():
     h = np.geomspace(1, 1000, 20)
     problem = moo.Problem(lambda x: [h @ x**2, h @ (x - 1) ** 2], lambda x: 2 * h * [x, x - 1], n_var=20)
     plain, fast = (
-        moo.minimize(problem, moo.ProximalGradient(accelerated=a), n_starts=2, max_iter=1500)
-        for a in (False, True)
+        moo.minimize(problem, moo.ProximalGradient(accelerated=a), n_starts=2, max_iter=1500) for a in (False, True)
     )
     assert fast.converged.all() and fast.nit.max() < plain.nit.min() / 2
 
 
 @pytest.mark.parametrize(
     "make",
-    [lambda: moo.GCGMMO(step="wolfe"), lambda: moo.Armijo(beta=1), lambda: moo.PSMGD(period=0), lambda: moo.PSMGD(lr=-1),
-     lambda: moo.PSMGD(smoothing=2), lambda: moo.MGDA(backend="x"), lambda: moo.WeightedSum(weights=[-1, 2])],
-)  # fmt: skip
+    [
+        lambda: moo.GCGMMO(step="wolfe"),
+        lambda: moo.Armijo(beta=1),
+        lambda: moo.PSMGD(period=0),
+        lambda: moo.PSMGD(lr=-1),
+        lambda: moo.PSMGD(smoothing=2),
+        lambda: moo.MGDA(backend="x"),
+        lambda: moo.WeightedSum(weights=[-1, 2]),
+    ],
+)
 def test_bad_settings(make):
     with pytest.raises(ValueError, match="must"):
         make()

@@ -59,9 +59,7 @@ def test_batch_single_and_gram_agree():
     np.testing.assert_allclose(batch, [weights_of_gram(g @ g.T, None, None) for g in G], atol=1e-9)
 
 
-@pytest.mark.parametrize(
-    "G", [[1, 2], np.empty((0, 3)), np.empty((2, 0)), [(1, np.nan), (0, 1)], [(1, 2), (3,)]]
-)
+@pytest.mark.parametrize("G", [[1, 2], np.empty((0, 3)), np.empty((2, 0)), [(1, np.nan), (0, 1)], [(1, 2), (3,)]])
 def test_bad_gradients(G):
     with pytest.raises(ValueError, match="G "):
         min_norm(G)

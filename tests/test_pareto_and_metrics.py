@@ -61,17 +61,13 @@ def test_hypervolume_edges():
 def test_distances_against_their_definitions():
     F, R = np.random.default_rng(0).random((2, 20, 3))
     assert igd(F, R) == pytest.approx(np.linalg.norm(F[:, None] - R, axis=2).min(axis=0).mean())
-    assert igd_plus(F, R) == pytest.approx(
-        np.linalg.norm(np.maximum(F[:, None] - R, 0), axis=2).min(axis=0).mean()
-    )
+    assert igd_plus(F, R) == pytest.approx(np.linalg.norm(np.maximum(F[:, None] - R, 0), axis=2).min(axis=0).mean())
     assert spacing(F) == pytest.approx(np.sort(np.abs(F[:, None] - F).sum(axis=2))[:, 1].std(ddof=1))
     assert igd_plus(np.empty((0, 3)), R) == np.inf
 
 
 def test_a_result_brings_its_directions():
-    front = moo.pareto_front(
-        moo.Problem(lambda x: bowls(x) * (1, -1), bounds=[(-2, 2)], maximize=[False, True]), 10
-    )
+    front = moo.pareto_front(moo.Problem(lambda x: bowls(x) * (1, -1), bounds=[(-2, 2)], maximize=[False, True]), 10)
     assert is_nondominated(front).all()
     assert hypervolume(front, (2, -2)) == pytest.approx(hypervolume(front.F * (1, -1), (2, 2)))
 

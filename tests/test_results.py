@@ -95,8 +95,14 @@ def test_damaged_and_newer_files(front):
     middle = content.index(front.X.tobytes())
     np.save("array.npy", front.X)
     np.savez("other.npz", X=front.X)
-    for bad in (b"", b"f1,f2", content[:-200], content[:middle] + b"\1\2\3" + content[middle + 3 :],
-                Path("array.npy").read_bytes(), Path("other.npz").read_bytes()):  # fmt: skip
+    for bad in (
+        b"",
+        b"f1,f2",
+        content[:-200],
+        content[:middle] + b"\1\2\3" + content[middle + 3 :],
+        Path("array.npy").read_bytes(),
+        Path("other.npz").read_bytes(),
+    ):
         Path("bad").write_bytes(bad)
         with pytest.raises(ValueError, match="damaged"):
             moo.load("bad")
@@ -120,9 +126,7 @@ def test_pictures_show_what_they_should(front):
     np.testing.assert_array_equal(marked.lines[0].get_xydata(), front.F[[3]])
     run = moo.minimize(Lov1(), "gcgmmo", n_starts=7, max_iter=3, history=True)
     assert "not converged" in run.plot().get_legend_handles_labels()[1]
-    np.testing.assert_allclose(
-        plot.step_sizes(run).lines[0].get_ydata()[0], np.nanmedian(run.history.step[1])
-    )
+    np.testing.assert_allclose(plot.step_sizes(run).lines[0].get_ydata()[0], np.nanmedian(run.history.step[1]))
     assert moo.pareto_front(DTLZ2(), 10).plot().name == "3d"
     assert len(moo.pareto_front(DTLZ2(n_obj=4), 10).plot(mark="knee").get_xticks()) == 4
     with pytest.raises(ValueError, match="history=True"):

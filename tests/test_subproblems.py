@@ -39,9 +39,7 @@ def test_theta_equals_linprog(m, monkeypatch):
     for factor in (1e-9, 1, 1e9):
         d, _, solved = linear.solve_linear(Rows.of(J * factor), low, high)
         assert solved.all() and (d >= low).all() and (d <= high).all()
-        assert (
-            np.abs(np.matvec(J, d).max(axis=1) - expected) <= 1e-9 * np.abs(J).sum(axis=2).max(axis=1)
-        ).all()
+        assert (np.abs(np.matvec(J, d).max(axis=1) - expected) <= 1e-9 * np.abs(J).sum(axis=2).max(axis=1)).all()
 
 
 @pytest.mark.parametrize("m", [2, 3, 6, 10])
@@ -65,9 +63,7 @@ def test_a_failed_certificate_goes_to_the_general_solver(monkeypatch):
 
 
 def test_ties_are_broken_for_the_other_rows():
-    d = linear.solve_linear(
-        Rows.of(np.array([[[1.0, 0, 0], [5, 1, -1]]])), np.full((1, 3), -0.1), np.ones((1, 3))
-    )[0]
+    d = linear.solve_linear(Rows.of(np.array([[[1.0, 0, 0], [5, 1, -1]]])), np.full((1, 3), -0.1), np.ones((1, 3)))[0]
     assert d.tolist() == [[-0.1, -0.1, 1.0]]
 
 
@@ -125,9 +121,7 @@ def test_every_subproblem_against_cvxpy(kind, penalty, m, lr, monkeypatch):
         solver.project(rng.standard_normal((4, N)) * [[0.1], [0.3], [1], [3]]),
         rng.standard_normal((4, m, N)),
     )
-    solution = (
-        solver.linear(X, Rows.of(J)) if lr is None else solver.proximal(X, Rows.of(J), np.full(X.shape, lr))
-    )
+    solution = solver.linear(X, Rows.of(J)) if lr is None else solver.proximal(X, Rows.of(J), np.full(X.shape, lr))
 
     v = cp.Variable(N)
     for x, g, d in zip(X, J, solution.d, strict=True):

@@ -20,9 +20,7 @@ def random_points(problem, k=6):
 def test_jacobians_match_differences(name):
     problem = get_problem(name)
     X, h = random_points(problem), 1e-6 * np.eye(problem.n_var)
-    expected = (
-        np.stack([problem.evaluate(X + step) - problem.evaluate(X - step) for step in h], axis=2) / 2e-6
-    )
+    expected = np.stack([problem.evaluate(X + step) - problem.evaluate(X - step) for step in h], axis=2) / 2e-6
     np.testing.assert_allclose(problem.jacobian(X), expected, atol=1e-6 * np.abs(expected).max())
 
 
@@ -30,9 +28,7 @@ def test_jacobians_match_differences(name):
 def test_values_match_pymoo(name):
     problem = get_problem(name)
     theirs = pymoo_problem(name, **({"n_var": problem.n_var} if "dtlz" in name else {}))
-    np.testing.assert_allclose(
-        problem.evaluate(random_points(problem)), theirs.evaluate(random_points(problem))
-    )
+    np.testing.assert_allclose(problem.evaluate(random_points(problem)), theirs.evaluate(random_points(problem)))
 
 
 @pytest.mark.parametrize("name", [name for name, make in PROBLEMS.items() if make().has_true_front])
@@ -70,6 +66,4 @@ def test_problem_files(path):
 
 def test_the_catalogue_is_complete():
     text = (ROOT / "problems" / "README.md").read_text(encoding="utf-8").lower()
-    assert all(
-        name in text for name in [*PROBLEMS, *(path.name for path in (ROOT / "problems").glob("*.py"))]
-    )
+    assert all(name in text for name in [*PROBLEMS, *(path.name for path in (ROOT / "problems").glob("*.py"))])

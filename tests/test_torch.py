@@ -62,9 +62,7 @@ def test_the_shared_gradient_is_the_min_norm_point_and_accumulates(pack):
     for calls in (1, 2):  # a refresh, then a reuse
         balancer.backward(pack(net(DATA)))
         np.testing.assert_allclose(accumulated(net.trunk.parameters()), calls * point, atol=1e-12)
-        np.testing.assert_allclose(
-            accumulated(net.heads[0].parameters()), calls * weights[0] * head, atol=1e-12
-        )
+        np.testing.assert_allclose(accumulated(net.heads[0].parameters()), calls * weights[0] * head, atol=1e-12)
     np.testing.assert_allclose(balancer.weights, weights, atol=1e-12)
 
 
@@ -135,9 +133,7 @@ def test_a_loss_that_is_not_finite_poisons_nothing(bad_step):
 def test_normalisation_ignores_the_scale_of_a_loss():
     def direction(scale):
         net = Net()
-        PSMGD(net.trunk.parameters(), normalize=True).backward(
-            torch.stack(net(DATA)) * torch.tensor([1, scale, 1])
-        )
+        PSMGD(net.trunk.parameters(), normalize=True).backward(torch.stack(net(DATA)) * torch.tensor([1, scale, 1]))
         return (g := accumulated(net.trunk.parameters())) / np.linalg.norm(g)
 
     np.testing.assert_allclose(direction(1), direction(1e6), atol=1e-9)
@@ -241,6 +237,5 @@ def test_the_experiment_in_miniature(tmp_path):
             Path(f"{part}-{name}-ubyte.gz").write_bytes(gzip.compress(header + a.astype(np.uint8).tobytes()))
     multi_task.main(["--fashion", ".", "--mnist", ".", "--epochs", "1", "--size", "600", "--out", "out"])
     assert (
-        "| PSMGD |" in Path("out/multi-fashion.md").read_text(encoding="utf-8")
-        and Path("out/multi-task.png").exists()
+        "| PSMGD |" in Path("out/multi-fashion.md").read_text(encoding="utf-8") and Path("out/multi-task.png").exists()
     )

@@ -35,9 +35,7 @@ class Accelerated(Direction):
         if "lr" in memory:
             lr = 1.25 * memory["lr"]
         else:
-            lr = 4 * first_step(
-                evaluator, Y, np.where(at.mask, norm(gradient_sizes(evaluator, J)), np.inf).min(axis=1)
-            )
+            lr = 4 * first_step(evaluator, Y, np.where(at.mask, norm(gradient_sizes(evaluator, J)), np.inf).min(axis=1))
         if known := evaluator.specification.lipschitz:
             lr = np.full(k, 1 / known)
 
@@ -46,9 +44,7 @@ class Accelerated(Direction):
             trial = common_descent(evaluator, Y[rows], model.take(rows), step)
             d = np.nan_to_num(trial.d)
             ray = Ray(evaluator, Y[rows], F[rows], J[rows], d)
-            change = np.where(
-                mask, model.b[rows] + ray.change(np.arange(len(rows)), np.ones(len(rows))), -np.inf
-            )
+            change = np.where(mask, model.b[rows] + ray.change(np.arange(len(rows)), np.ones(len(rows))), -np.inf)
             move.d[rows], move.slopes[rows], move.weights[rows] = trial.d, trial.slopes, trial.weights
             ascends[rows] = change.max(axis=1) > 0
             bound = np.where(mask, trial.slopes, -np.inf).max(axis=1) + dot(d, d) / (2 * step)

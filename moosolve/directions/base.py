@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..arrays import Array, Batch
+from ..arrays import Array, Batch, count
 from ..model.evaluator import Evaluator
 from ..subproblems.solver import Solution
 
@@ -47,4 +47,6 @@ class Direction(ABC):
 
     def merit(self, values: Array, at: Position, move: Move, rows: Array | slice) -> Array:
         """What a step must decrease, from the objectives' values, changes or slopes in some rows."""
+        if count(at.mask) == at.mask.size:
+            return values
         return np.where(at.mask[rows], values, values - np.inf)  # NaN stays NaN

@@ -27,9 +27,7 @@ def common_descent(evaluator: Evaluator, X: Array, rows: Rows, lr: Array, backen
 
 def weighted_descent(evaluator: Evaluator, X: Array, gradient: Array, w: Array, lr: Array) -> Array:
     """The proximal step (k, n) on the w-weighted sum, whose smooth part has the given gradient."""
-    return evaluator.subproblems.proximal(
-        X, Rows.of(gradient[:, None]), lr[:, None] + 0 * X, mix=w[:, None]
-    ).d
+    return evaluator.subproblems.proximal(X, Rows.of(gradient[:, None]), lr[:, None] + 0 * X, mix=w[:, None]).d
 
 
 def first_step(evaluator: Evaluator, X: Array, steepness: Array) -> Array:
@@ -37,9 +35,7 @@ def first_step(evaluator: Evaluator, X: Array, steepness: Array) -> Array:
     return norm(evaluator.length(X)) / or_one(steepness)
 
 
-def spectral_step(
-    evaluator: Evaluator, at: Position, memory: dict[str, Array], w: Array | None = None
-) -> Array:
+def spectral_step(evaluator: Evaluator, at: Position, memory: dict[str, Array], w: Array | None = None) -> Array:
     """The Barzilai-Borwein step size (k,): the inverse curvature of the weighted sum along the last step."""
     steepness = norm(gradient_sizes(evaluator, at.J))
     flattest = np.where(at.mask, steepness, np.inf).min(axis=1) if w is None else dot(w, steepness)

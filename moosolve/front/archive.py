@@ -23,9 +23,7 @@ def scaled(F: Array) -> tuple[Array, Array, Array]:
 
 def dominated(F: Array, by: Array) -> Array:
     """Which rows of F some row of ``by`` matches or beats in every objective."""
-    return np.logical_and.reduce(
-        [mine[:, None] >= theirs for mine, theirs in zip(F.T, by.T, strict=True)]
-    ).any(axis=1)
+    return np.logical_and.reduce([mine[:, None] >= theirs for mine, theirs in zip(F.T, by.T, strict=True)]).any(axis=1)
 
 
 def best_of(points: Points, evaluator: Evaluator) -> Points:
@@ -34,9 +32,7 @@ def best_of(points: Points, evaluator: Evaluator) -> Points:
     if not feasible.any():
         return points.take(np.argsort(points.violation)[:1])
     rows = np.flatnonzero(feasible)
-    rows = rows[
-        np.argsort(points.status[rows] != Status.CONVERGED, kind="stable")
-    ]  # of equals, the first stays
+    rows = rows[np.argsort(points.status[rows] != Status.CONVERGED, kind="stable")]  # of equals, the first stays
     span = scaled(points.F[rows[undominated(points.F[rows])]])[2]
     Z = (points.F[rows] - points.F[rows].min(axis=0)) / span
     Z = Z + HANDICAP * (points.status[rows] != Status.CONVERGED)[:, None]

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Array, clip, dot, norm, or_one
-from ..criticality import REACH, gradient_changes, residual
+from ..arrays import TINY, Array, clip, dot, largest, norm, or_one
+from ..criticality import REACH, gradient_changes, nearby, residual
 from ..model.evaluator import Evaluator
 from ..points import Points
 from ..status import Status
-from .work import Work, steepness_of
+from ..subproblems.solver import Solution
+from .work import Model, Work, steepness_of
 
 
 def violations(evaluator: Evaluator, c: Array) -> Array:
@@ -21,18 +22,26 @@ def is_feasible(evaluator: Evaluator, work: Work) -> Array:
         return np.ones(len(work.X), bool)
     slope = norm(work.J[:, evaluator.m :] * evaluator.scale)
     allowed = np.maximum(np.minimum(1e-9 * slope, 1e-7), 4 * evaluator.eps * slope)
-    return (violations(evaluator, work.values[:, evaluator.m :]) <= allowed).all(axis=1)
+    return np.logical_and.reduce(violations(evaluator, work.values[:, evaluator.m :]) <= allowed, 1)
 
 
 def as_points(evaluator: Evaluator, work: Work) -> Points:
     """The work as it stands. ``index`` is the task's number, and ``step`` the long step size."""
-    points = Points.new(work.X, work.values[:, : evaluator.m]).replace(
-        index=work.task, nit=work.nit, step=work.lr
-    )
+    points = Points.new(work.X, work.values[:, : evaluator.m]).replace(index=work.task, nit=work.nit, step=work.lr)
     if evaluator.nonlinear:
         points.violation = violations(evaluator, work.values[:, evaluator.m :]).max(axis=1, initial=0.0)
         points.status = np.where(is_feasible(evaluator, work), points.status, Status.INFEASIBLE)
     return points
+
+
+def estimated(evaluator: Evaluator, work: Work, model: Model, proximal: Solution) -> Array:
+    """A cheap estimate (k,) of criticality. It decides who rests; certificates come later, for all at once."""
+    scale, slopes = evaluator.scale, model.steepness
+    if evaluator.domain.is_batched and not evaluator.domain.penalties:
+        slopes = norm(model.A * (scale * proximal.free)[:, None])
+    left = norm(proximal.d / scale) / (model.short * proximal.shrink)
+    bending = -nearby(evaluator) * largest(-evaluator.length(work.X) / scale) * model.curvature
+    return left / (dot(np.abs(proximal.weights), slopes) + bending + 1e-9 * left + TINY)
 
 
 def certified(evaluator: Evaluator, work: Work, tol: float, probe: bool) -> Points:

@@ -5,6 +5,8 @@ ask for those that are missing. An interval in which a target was missed is take
 both ends, until it has filled in or its ends stand still. Position along the front is u = f1 − f2, scaled.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Array, clip, keep, norm, or_one
@@ -30,9 +32,7 @@ class Curve:
         step = np.abs(np.diff(self.Z, axis=0))
         self.chord = norm(step)
         # Hypervolume is lost in triangles between neighbours, which are equal at equal steps of this measure.
-        self.measure = (
-            self.chord if spacing == "even" else np.sqrt(step[:, 0] * step[:, 1]) + 1e-3 * self.chord
-        )
+        self.measure = self.chord if spacing == "even" else np.sqrt(step[:, 0] * step[:, 1]) + 1e-3 * self.chord
 
         self.marks = notes.get("marks", np.empty((0, 3)))  # missed targets, each with its tolerance
         self.marked = self._interval(self._position(self.marks[:, :2]))
@@ -80,9 +80,7 @@ class Curve:
 
     def _wanted(self, count: int) -> tuple[Array, Array] | None:
         """The positions of ``count`` points and the spacing at each, or None if the pieces' ends need more."""
-        is_gap = self.broken & (
-            self.chord > 0.3 * self.chord[~self.broken].sum() / max(count, LEAST_RESOLUTION)
-        )
+        is_gap = self.broken & (self.chord > 0.3 * self.chord[~self.broken].sum() / max(count, LEAST_RESOLUTION))
         along = np.concatenate([[0.0], (self.measure * ~is_gap).cumsum()])
         first = np.concatenate([[0], np.flatnonzero(is_gap) + 1])
         last = np.append(first[1:] - 1, len(self.u) - 1)
@@ -96,9 +94,7 @@ class Curve:
             extra := np.minimum(spare, (length / length.sum() * count).astype(int) + 2) * steps
         )
         nth = np.arange(len(piece)) - (extra.cumsum() - extra)[piece] + 1
-        steps += np.bincount(
-            piece[np.argsort(-(length[piece] ** 2) / (nth * (nth + 1)))[:spare]], minlength=len(first)
-        )
+        steps += np.bincount(piece[np.argsort(-(length[piece] ** 2) / (nth * (nth + 1)))[:spare]], minlength=len(first))
 
         piece = np.arange(len(first)).repeat(steps + 1)
         fraction = (np.arange(len(piece)) - ((steps + 1).cumsum() - steps - 1)[piece]) / or_one(steps)[piece]
@@ -140,7 +136,7 @@ class Curve:
         """
         width, goal = self.u[j + 1] - self.u[j], np.log(fraction / (1 - fraction))
         odds, best, least = goal.copy(), self._between(self.front.X, j, fraction), np.full(len(j), np.inf)
-        rows, X, last_odds, last_error = np.arange(len(j)), best, np.nan, np.nan
+        rows, X, (last_odds, last_error) = np.arange(len(j)), best, np.full((2, len(j)), np.nan)
         for _ in range(SECANT_STEPS):
             reached = (self._position(evaluator.values(X)) - self.u[j[rows]]) / width[rows]
             miss = np.abs(reached - fraction[rows]) * width[rows]
@@ -162,9 +158,7 @@ class Curve:
             return []
         F, probed = self.front.F, self.notes.get("probed", np.empty((0, 4)))
         ends = np.hstack([F[suspects], F[suspects + 1]])
-        moved = (
-            np.abs((ends[:, None] - probed) / np.tile(self.span, 2)).max(axis=2).min(axis=1, initial=np.inf)
-        )
+        moved = np.abs((ends[:, None] - probed) / np.tile(self.span, 2)).max(axis=2).min(axis=1, initial=np.inf)
         self.notes["probed"] = np.vstack([probed, ends[moved > SETTLED]])
         tasks = []
         if len(j := suspects[(moved > SETTLED) & self.broken[suspects]]):
@@ -186,12 +180,10 @@ class Curve:
                 tasks.append(self._from(past + side, aim=beyond, slack=0.2 * distance, scout=True))
         return tasks
 
-    def _from(self, rows: Array, **settings: Array | float) -> Tasks:
-        return Tasks.new(self.front.X[rows], 2, radius=0.02, lr=self.front.step[rows], **settings)  # type: ignore[arg-type]
+    def _from(self, rows: Array, **settings: Any) -> Tasks:
+        return Tasks.new(self.front.X[rows], 2, radius=0.02, lr=self.front.step[rows], **settings)
 
     @staticmethod
     def _between(a: Array, j: Array, fraction: Array) -> Array:
         left, right = a.take(j, 0), a.take(j + 1, 0)
-        return clip(
-            left + fraction[:, None] * (right - left), np.minimum(left, right), np.maximum(left, right)
-        )
+        return clip(left + fraction[:, None] * (right - left), np.minimum(left, right), np.maximum(left, right))

@@ -1,45 +1,76 @@
-"""Looking for the front: first from random points, then, if it proves rugged, by jumps from the known ones."""
+"""Looking for the front: from samples, out to its ends and, if it proves rugged, by jumps from known points."""
 
 import numpy as np
 
-from ..arrays import Array, or_one
+from ..arrays import Array
 from ..model.evaluator import Evaluator
 from ..points import Points
+from ..status import Status
+from .archive import dominated, scaled
+from .samples import PROMISING
 from .tasks import HOLD, LOWER, Tasks, only
 
-SAMPLES = 48
-SCOUTS = 8  # for each objective, and as many that lower all of them
-JUMPS = 24  # in a round; more once one has succeeded
-
-
-def spread_of(F: Array) -> Array:
-    """A first guess (m,) of the objectives' ranges, from their values at random points."""
-    usual = np.sort(F, axis=0)[len(F) // 2] - F.min(axis=0)
-    usual = np.where(usual > 0, usual, np.ptp(F, axis=0))
-    return np.where(usual > 1e-13 * np.abs(F[0]), usual, or_one(np.abs(F[0])))
+SCOUTS = 24  # shared among the objectives, and those that lower all of them
+JUMPS = 24  # in a round, for each unit of effort
+PATIENCE = 3  # rounds of jumps that must fail in a row
+MOST_EFFORT = 6  # each success adds to the effort and to the patience
 
 
 def first_tasks(samples: Points) -> Tasks:
-    """Each objective alone from its best samples, scouts from all over, and descent from those of index 1."""
+    """Each objective alone from its best samples, scouts from all over, and descent from the promising ones."""
     X, (k, m) = samples.X, samples.F.shape
-    order = np.lexsort((samples.F.T, np.broadcast_to(samples.violation, (m, k))))  # (m, k), best first
-    best = order[:, :2]
-    tasks = [Tasks.new(X[best.ravel()], m, only(np.arange(m).repeat(best.shape[1]), m))]
+    best = np.lexsort((samples.F.T, np.broadcast_to(samples.violation, (m, k))))[:, :2]
+    ends = Tasks.new(X[best.ravel()], m, only(np.arange(m).repeat(best.shape[1]), m))
 
-    # A scout lowers one objective and holds the rest, so it stays in its own part of the front.
-    quantiles = np.unique(((np.arange(SCOUTS) + 0.5) * k / SCOUTS).astype(int))
-    starts = np.argsort(np.roll(samples.F, 1, axis=1), axis=0).T[:, quantiles]
-    tasks.append(
-        Tasks.new(
-            X[starts.ravel()], m, only(np.arange(m).repeat(len(quantiles)), m, HOLD), slack=0.02, scout=True
-        )
-    )
-    tasks.append(Tasks.new(X[-SCOUTS:], m, slack=np.inf, scout=True))
-    tasks.append(Tasks.new(X[samples.index == 1], m, slack=np.inf, radius=0.1))
-    return Tasks.join(tasks)
+    # A scout that lowers one objective and holds the rest stays in its own part of the front.
+    each = min(max(SCOUTS // (m + 1), 3), k)
+    quantiles = ((np.arange(each) + 0.5) * k / each).astype(int)
+    starts = np.argsort(samples.F[:, np.arange(m) - 1], axis=0).T[:, quantiles]
+    roles = only(np.arange(m).repeat(len(quantiles)), m, HOLD)
+    holding = Tasks.new(X[starts.ravel()], m, roles, slack=0.02, scout=True)
+    lowering = Tasks.new(X[-each:], m, slack=np.inf, scout=True)
+    return Tasks.join([ends, holding, lowering, Tasks.new(X[samples.index == PROMISING], m, slack=np.inf, radius=0.1)])
 
 
-def jumps(evaluator: Evaluator, front: Points, rng: np.random.Generator, count: int) -> Tasks:
+class Explorer:
+    """Plans the tasks that look beyond the known front. What it has learnt is in ``notes``."""
+
+    def __init__(self, notes: dict[str, Array]) -> None:
+        self.notes = notes
+
+    def plan(self, front: Points, span: Array, evaluator: Evaluator, rng: np.random.Generator) -> list[Tasks]:
+        """Lower each objective alone from its best point, if that is new; and jump while there is patience."""
+        notes, best, tasks = self.notes, front.F.min(axis=0), []
+        if len(new := np.flatnonzero(best < notes["ends"] - 1e-9 * span)):
+            ends = front.take(front.F.argmin(axis=0)[new])
+            tasks.append(Tasks.new(ends.X, len(span), only(new, len(span)), radius=0.1, lr=ends.step))
+            notes["ends"] = np.minimum(notes["ends"], best)
+        if notes["patience"] > 0:
+            tasks.append(_jumps(evaluator, front, rng, JUMPS * int(notes["effort"])))
+        return tasks
+
+    def review(self, tasks: Tasks, found: Points, before: Points, after: Points) -> None:
+        """A first scout that ends dominated shows local fronts. A later one that beats the front renews the search."""
+        notes, role = self.notes, tasks.role[found.index]
+        alone = (role > 0) & (((role >= 0).sum(axis=1) == 1) & (found.status == Status.CONVERGED))[:, None]
+        reached = np.where(alone, found.F, np.inf).min(axis=0, initial=np.inf)
+        notes["ends"] = np.minimum(notes.get("ends", np.inf), reached)
+        if notes.get("patience", 1) <= 0:
+            return
+        is_scout, margin = tasks.scout[found.index], 1e-3 * scaled(after.F)[2]
+        if "patience" not in notes:
+            rugged = dominated(found.F[is_scout], by=after.F + margin).any()
+            notes["patience"], notes["effort"] = np.array(PATIENCE * rugged), np.array(1)
+            return
+        to_beat = before.F - margin * np.where(before.status == Status.CONVERGED, 1, 10)[:, None]
+        if dominated(to_beat, by=found.F[is_scout & (found.status != Status.INFEASIBLE)]).any():
+            notes["effort"] = np.minimum(notes["effort"] + 1, MOST_EFFORT)
+            notes["patience"] = PATIENCE + notes["effort"] - 2
+        else:
+            notes["patience"] = notes["patience"] - 1
+
+
+def _jumps(evaluator: Evaluator, front: Points, rng: np.random.Generator, count: int) -> Tasks:
     """Scouts from points of the front with a variable or two changed, and from beyond its ends."""
     (k, n), m, scale = front.X.shape, front.F.shape[1], evaluator.scale
     X = front.X[rng.integers(k, size=count)]

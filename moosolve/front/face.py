@@ -27,10 +27,10 @@ class Face(Batch):
         """From the rows' gradients (k, r, n), shares and multipliers."""
         (k, r, n), identity = normals.shape, np.eye(w.shape[1])
         main = (w * share).argmax(axis=1)
-        relative = (identity - share[:, :, None] * identity[main][:, None]) * (w != 0)[:, :, None]
+        relative = (identity - share[:, :, None] * identity.take(main, 0)[:, None]) * (w != 0)[:, :, None]
         # Bring the rows that are left to the front, then orthonormalise them, keeping track of how.
-        counts = relative.any(axis=2)
-        order = (~counts).argsort(axis=1, kind="stable")[:, : counts.sum(axis=1).max()]
+        left_over = dot(relative, relative) > 0
+        order = (~left_over).argsort(axis=1)[:, : 1 if r == 2 else left_over.sum(axis=1).max()]
         relative = relative[np.arange(k)[:, None], order]
         both = np.concatenate([relative @ normals * free[:, None], relative], axis=2)
         lengths = norm(both[:, :, :n])

@@ -68,10 +68,7 @@ def climb(
         rows = fixed + np.flatnonzero((turn < turn[neighbours[:, :4]].min(axis=1))[fixed:])
         if len(rows) == 0:
             continue
-        towards = (
-            X[neighbours[rows[:, None], rng.integers(neighbours.shape[1], size=(len(rows), 2))]]
-            - X[rows, None]
-        )
+        towards = X[neighbours[rows[:, None], rng.integers(neighbours.shape[1], size=(len(rows), 2))]] - X[rows, None]
         amounts = rng.standard_normal((len(rows), 2, 1)) * 0.3 * 0.1 ** (sweep / SWEEPS)
         moved = project(X[rows] + (amounts * towards).sum(axis=1))
         trial = Z.copy()

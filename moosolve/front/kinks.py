@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, combine, finite_rows, keep
+from ..arrays import Array, combine, finite_rows, keep, with_rows
 from ..model.evaluator import Evaluator
 from ..model.ray import moved
 from .work import Work, evaluate
@@ -10,8 +10,8 @@ from .work import Work, evaluate
 PRECISION = 1e-11  # to which a kink is located, in scaled variables
 
 
-def hold_kinks(evaluator: Evaluator, work: Work, rows: Array, X: Array, d: Array) -> None:
-    """Look between X and X + d, where a step of the given rows failed. Changes ``work`` where there is a kink.
+def hold_kinks(evaluator: Evaluator, work: Work, rows: Array, X: Array, d: Array) -> Work:
+    """Look between X and X + d, where a step of the given rows failed. Hold any kink that lies there.
 
     A slope that turns round is bisected. On a smooth function its jump shrinks with the bracket.
     """
@@ -26,7 +26,7 @@ def hold_kinks(evaluator: Evaluator, work: Work, rows: Array, X: Array, d: Array
         rows, X, d, w, j, first, before, after = keep(persists, rows, X, d, w, j, first, before, after)
         at = np.arange(len(rows))
         if len(rows) == 0:
-            return
+            return work
         at_zero = X[at, j] * (X + d)[at, j] <= 0
         if halving >= 3 and (at_zero | (np.abs(d[at, j]) < PRECISION * scale[j])).all():
             break
@@ -41,6 +41,7 @@ def hold_kinks(evaluator: Evaluator, work: Work, rows: Array, X: Array, d: Array
         X[at, j] *= ~at_zero  # most kinks are at zero, where they can be hit exactly
     values = evaluate(evaluator, X)
     rows, X, j, values = keep(finite_rows(values), rows, X, j, values)
-    work.X[rows], work.values[rows], work.movable[rows, j] = X, values, False
-    work.radius[rows], work.lr[rows], work.last_step[rows], work.idle[rows] = 0.01, np.nan, 0.0, 0
-    work.curvature[rows] = 0.0
+    # The task starts afresh from there, since the kink has spoilt its step sizes.
+    fresh = {"X": X, "values": values, "radius": 0.01, "lr": np.nan, "last_step": 0.0, "curvature": 0.0, "idle": 0}
+    movable = with_rows(work.movable, rows, work.movable[rows] & (np.arange(X.shape[1]) != j[:, None]))
+    return work.replace(movable=movable, **{name: with_rows(vars(work)[name], rows, a) for name, a in fresh.items()})

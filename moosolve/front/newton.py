@@ -4,10 +4,11 @@ Hessians enter only through differences of gradients, so memory is linear in n.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ..arrays import TINY, Array, apply, clip, combine, count, dot
+from ..arrays import ALL, TINY, Array, Index, apply, clip, combine, count, dot, largest
 from ..model.evaluator import Evaluator
 from ..subproblems.solver import Solution
 from .face import Face, conjugate_gradients
@@ -39,24 +40,24 @@ def _solve(evaluator: Evaluator, work: Work, model: Model, b: Array, lr: Array, 
 
 
 def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Solution, forcing: Array) -> Step:
-    """Newton's step, brought back into the set."""
+    """Newton's step, brought back into the set. cvxpy reports no face, so there it is the proximal step."""
+    if not evaluator.domain.is_batched:
+        return Step(proximal.d, proximal.values)
     domain, scale, r = evaluator.domain, evaluator.scale, model.b.shape[1]
     face, d, b = _face(evaluator, work, model, proximal), proximal.d / scale, reachable(model, work.radius)
-    has_room, lr = face.has_room(), model.short * proximal.shrink
+    has_room, u = face.has_room(), np.zeros(d.shape)
     along = face.along(d) * has_room[:, None]
     across = face.restoring(proximal.values + (b - model.b))
-    across *= np.minimum(work.radius / np.abs(across).max(axis=1), 1.0)[:, None]
+    across *= np.minimum(work.radius / largest(np.abs(across)), 1.0)[:, None]
     across += d - along
-
-    u = np.zeros(d.shape)
-    if has_room.any():
-        hessian = _Hessian(evaluator, work, face.free, 1 / lr - 1 / model.short)
-        gradient = -along / lr[:, None]
+    if count(has_room):
+        lr = model.short * proximal.shrink
+        hessian, gradient = _Hessian(evaluator, work, face.free, 1 / lr - 1 / model.short), -along / lr[:, None]
         # The move across the face changes the gradient along it.
         if len(rows := (has_room & (dot(across, across) > 1e-8 * dot(along, along))).nonzero()[0]):
             u[rows] = hessian(rows, across[rows], longest=1.0)
             gradient += face.along(u)
-        u = conjugate_gradients(hessian, face, gradient, work.radius, forcing)
+        u = _minimise(hessian, face, gradient, work.radius, forcing)
     extra = across + u - d
 
     # Stop where a lowered row that was not active would become the worst, unless that is at once.
@@ -71,7 +72,7 @@ def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Soluti
     d = proximal.d + extra * scale
     if not (domain.sets or domain.penalties or evaluator.nonlinear or count(blocked)):
         Z = work.X + d
-        if not ((domain.lower > Z) | (domain.upper < Z))[face.free].any():
+        if not count(((Z < domain.lower) | (Z > domain.upper)) & face.free):
             return Step(d, model.b + apply(model.A, d), face)
     # This shift makes d the subproblem's answer, unless d breaks a bound or a row.
     shift = (d - proximal.d * (model.long / model.short)[:, None]) / proximal.shrink[:, None]
@@ -79,6 +80,16 @@ def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Soluti
         evaluator, work, model, b, model.long, start=proximal.multipliers, shift=shift, pinned=proximal.pinned
     )
     return Step(solution.d, solution.values, face)
+
+
+def _minimise(hessian: "_Hessian", face: Face, gradient: Array, radius: Array, forcing: Array) -> Array:
+    """`conjugate_gradients`, without the variables that are free for no point if those are most."""
+    n = gradient.shape[1]
+    if n < 64 or 2 * len(used := np.flatnonzero(face.free.any(axis=0))) > n:
+        return conjugate_gradients(hessian, face, gradient, radius, forcing)
+    few, u = Face(face.free[:, used], face.basis[:, :, used], face.reading), np.zeros(gradient.shape)
+    u[:, used] = conjugate_gradients(partial(hessian, used=used), few, gradient[:, used], radius, forcing)
+    return u
 
 
 def _face(evaluator: Evaluator, work: Work, model: Model, proximal: Solution) -> Face:
@@ -97,24 +108,24 @@ class _Hessian:
     def __init__(self, evaluator: Evaluator, work: Work, free: Array, stiffness: Array) -> None:
         self.evaluator, self.weights, self.stiffness = evaluator, work.weights, stiffness
         domain, self.h = evaluator.domain, evaluator.probe_steps(work.X)
-        self.X = np.where(free, clip(work.X, domain.lower + self.h, domain.upper - self.h), work.X)
+        inner = clip(clip(work.X, domain.lower + self.h, domain.upper - self.h), domain.lower, domain.upper)
+        self.X = np.where(free, inner, work.X)
         self.gradient = combine(work.weights, work.J)
-        if len(rows := (self.X != work.X).any(axis=1).nonzero()[0]):  # moved in, to have room for probes
+        nudged = (self.X != work.X) | evaluator.is_differenced  # moved in for room, or to be differenced alike
+        if count(nudged):
+            rows = nudged.any(axis=1).nonzero()[0]
             self.gradient[rows] = self._gradient(rows, self.X[rows])
 
     def _gradient(self, rows: Array, X: Array) -> Array:
-        domain = self.evaluator.domain
-        return combine(
-            self.weights.take(rows, 0), self.evaluator.joint_jacobian(clip(X, domain.lower, domain.upper))
-        )
+        return combine(self.weights.take(rows, 0), self.evaluator.joint_jacobian(X, rough=True))
 
-    def __call__(self, rows: Array, v: Array, longest: float = np.inf) -> Array:
-        scale = self.evaluator.scale
+    def __call__(self, rows: Array, v: Array, used: Index = ALL, longest: float = np.inf) -> Array:
+        """Hv for some rows, where v has only the variables that are ``used``."""
+        domain, scale, X = self.evaluator.domain, self.evaluator.scale[used], self.X.take(rows, 0)
         move = v * scale
-        t = np.minimum(1 / (np.abs(move / self.h.take(rows, 0)).max(axis=1, keepdims=True) + TINY), longest)
-        Hv = (self._gradient(rows, self.X.take(rows, 0) + t * move) - self.gradient.take(rows, 0)) * (
-            scale / t
-        )
-        if self.evaluator.domain.ball:
+        t = np.minimum(1 / (largest(np.abs(move / self.h[:, used].take(rows, 0))) + TINY), longest)[:, None]
+        X[:, used] = clip(X[:, used] + t * move, domain.lower[used], domain.upper[used])
+        Hv = (self._gradient(rows, X)[:, used] - self.gradient[:, used].take(rows, 0)) * (scale / t)
+        if domain.ball:
             Hv += self.stiffness[rows, None] * v
-        return np.where(np.isfinite(Hv), Hv, 0.0)
+        return Hv if count(finite := np.isfinite(Hv)) == Hv.size else np.where(finite, Hv, 0.0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, clip, finite_rows
-from ..model.differences import CHUNK
+from ..model.differences import along_axes, stencil
 from ..model.evaluator import Evaluator
 
 WIDE = 1e3  # a range beyond this may stand for "no bound"
@@ -15,7 +15,7 @@ MOST_VARIABLES = 2_000
 def natural_scale(evaluator: Evaluator, x: Array) -> Array:
     """Scales (n,) over which each variable bends the objectives by about as much as they can be improved from x."""
     domain, given = evaluator.domain, evaluator.domain.scale
-    is_open = ~domain.bounded | (given > WIDE)
+    is_open = (~domain.bounded | (given > WIDE)) & (domain.lower < domain.upper)
     affordable = evaluator.nfev + 8 * PASSES * domain.n <= evaluator.max_eval and domain.n <= MOST_VARIABLES
     if (
         not (is_open.any() and affordable)
@@ -47,15 +47,9 @@ def natural_scale(evaluator: Evaluator, x: Array) -> Array:
 
 def _parabolas(evaluator: Evaluator, x: Array, f: Array, j: Array, h: Array) -> tuple[Array, Array]:
     """The sizes (len(j), m) of the linear and quadratic changes over a step h in each variable j."""
-    low, high = evaluator.domain.lower[j], evaluator.domain.upper[j]
-    side = np.where(x[j] - h < low, 1, np.where(x[j] + h > high, -1, 0))
-    moved = clip(x[j] + np.where(side == 0, [[1], [-1]], [[1], [2]] * side) * h, low, high).ravel()
-    variable, values = np.tile(j, 2), []
-    for part in np.array_split(np.arange(len(moved)), -(-len(moved) * len(x) // CHUNK)):
-        X = np.tile(x, (len(part), 1))
-        X[np.arange(len(part)), variable[part]] = moved[part]
-        values.append(evaluator.smooth_values(X) - f)
-    a, b = np.vstack(values).reshape(2, len(j), -1)
-    bend = np.where(side[:, None] == 0, a + b, b - 2 * a) / 2
+    moved = stencil(x[j], h, evaluator.domain.lower[j], evaluator.domain.upper[j])
+    a, b = along_axes(evaluator.smooth_values, x[None], 0 * j, j, moved) - f
+    is_central = (moved[0] > x[j]) != (moved[1] > x[j])
+    bend = np.where(is_central[:, None], a + b, b - 2 * a) / 2
     noise = 100 * evaluator.eps * (np.abs(f) + np.abs(a) + np.abs(b))
     return np.abs(a - bend) * (np.abs(a - bend) > noise), np.abs(bend) * ~(np.abs(bend) <= noise)

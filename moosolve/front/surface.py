@@ -17,8 +17,9 @@ from .tasks import IGNORE, LOWER, Tasks
 
 LEAST_RESOLUTION = 60
 DENSITY = 20  # points in the cloud for each point of the answer
-MOST_GROWTH = 8  # rounds
-PLACINGS = 2
+LEAST_GROWTH, MOST_GROWTH = 3, 8  # rounds
+PLACINGS = 2  # rounds, of which the second follows only if the first has missed
+LLOYD_STEPS = 3  # more would pull the points further from the boundary
 
 
 class Surface:
@@ -47,15 +48,18 @@ class Surface:
         return self._place(evaluator, rng, n_points, resolution)
 
     def review(self, front: Points) -> None:
-        """Stop growing once a round adds little, and start again if the front has changed much."""
-        Z = (front.F - self.ideal) / self.span
+        """Stop growing once a round adds little, and placing once the points have landed."""
+        notes, Z = self.notes, (front.F - self.ideal) / self.span
         distance = nearest(self.Z, Z)[0][:, 0]
         spacing = np.quantile(nearest(self.Z, self.Z, 2)[0][:, -1], 0.75)
-        novel = (distance > 2 * spacing).sum()
-        if self.notes["placings"] == 0 and self.notes["growth"] >= 3 and novel <= 0.01 * len(Z):
-            self.notes["growth"] = np.array(MOST_GROWTH)
-        elif self.notes["placings"] > 0 and (distance > 5 * spacing).any():
-            self.notes["growth"] = np.array(MOST_GROWTH - 1)
+        if notes["placings"] == 0:
+            if notes["growth"] >= LEAST_GROWTH and (distance > 2 * spacing).mean() <= 0.01:
+                notes["growth"] = np.array(MOST_GROWTH)
+        elif (distance > 5 * spacing).any():  # a jump has found a new part
+            notes["growth"] = np.array(MOST_GROWTH - 1)
+        elif self.spacing == "even":
+            missed = nearest(Z, (notes["wanted"] - self.ideal) / self.span)[0] > 0.25 * spacing
+            notes["placings"] = notes["placings"] if missed.mean() > 0.05 else np.array(PLACINGS)
 
     def _mixtures(self, rng: np.random.Generator, count: int, reach: float) -> tuple[Array, Array, Array]:
         """Affine mixtures of neighbours: their X, the same mixtures of Z, and the neighbourhoods' sizes."""
@@ -63,24 +67,23 @@ class Surface:
         size = distance.mean(axis=1)
         odds = np.minimum(size, 2 * np.median(size)) ** 2
         parent = rng.choice(len(size), count, p=odds / odds.sum())
-        others = neighbours[
-            parent[:, None], rng.integers(1, neighbours.shape[1], (count, min(self.m - 1, 3)))
-        ]
+        others = neighbours[parent[:, None], rng.integers(1, neighbours.shape[1], (count, min(self.m - 1, 3)))]
         corners = np.column_stack([parent, others])
         w = rng.dirichlet(np.full(corners.shape[1], 0.7), count)
         w[:, 1:] *= np.where(rng.random((count, 1)) < reach, -rng.uniform(0, 2, (count, 1)), 1.0)
         w[:, 0] = 1 - w[:, 1:].sum(axis=1)
-        X = sum(w[:, [i]] * self.front.X[corners[:, i]] for i in range(corners.shape[1]))
-        return X, combine(w, self.Z[corners]), norm(self.Z[others] - self.Z[parent][:, None]).max(axis=1)
+        return (
+            combine(w, self.front.X[corners]),
+            combine(w, self.Z[corners]),
+            norm(self.Z[others] - self.Z[parent][:, None]).max(axis=1),
+        )
 
     def _values(self, evaluator: Evaluator, X: Array) -> Array:
         """Scaled values, or NaN where a point is clearly infeasible."""
         Z = (evaluator.values(X) - self.ideal) / self.span
         if evaluator.nonlinear:
             c = evaluator.constraints(X)
-            Z[
-                ~(c[:, ~evaluator.equality] <= 0.02 * np.nanstd(c, axis=0)[~evaluator.equality]).all(axis=1)
-            ] = np.nan
+            Z[~(c[:, ~evaluator.equality] <= 0.02 * np.nanstd(c, axis=0)[~evaluator.equality]).all(axis=1)] = np.nan
         return np.where(finite_rows(Z)[:, None], Z, np.nan)
 
     def _competitive(self, Z: Array) -> Array:
@@ -91,13 +94,12 @@ class Surface:
         a, b, c = known[rng.integers(len(known), size=(3, count))]
         crossed = np.where(rng.random(a.shape) < 0.5, a, b)
         stretched = a + rng.random((count, 1)) * (b - c)
-        X = evaluator.subproblems.project(
-            np.vstack([self._mixtures(rng, 2 * count, 0.5)[0], crossed, stretched])
-        )
+        X = evaluator.subproblems.project(np.vstack([self._mixtures(rng, 2 * count, 0.5)[0], crossed, stretched]))
         Z = self._values(evaluator, X)
         good = self._competitive(Z) & (Z < 1.5).all(axis=1)
         X, Z = X[good], Z[good]
-        outliers = farthest_first(Z, nearest(self.Z, Z)[0][:, 0] ** 2, int(0.4 * resolution), 1e-3)
+        share = 0.2 if evaluator.is_differenced else 0.4  # then a correction costs a hundred times a candidate
+        outliers = farthest_first(Z, nearest(self.Z, Z)[0][:, 0] ** 2, int(share * resolution), 1e-3)
 
         # Descent on some of the objectives ends on the front's boundary.
         rows = rng.integers(len(known), size=2 * m)
@@ -106,29 +108,21 @@ class Surface:
             LOWER,
             IGNORE,
         )
-        edges = Tasks.new(
-            known[rows], m, role, slack=np.inf, radius=0.1, lr=self.front.step[rows], scout=True
-        )
+        edges = Tasks.new(known[rows], m, role, slack=np.inf, radius=0.1, lr=self.front.step[rows], scout=True)
         return [self._descents(X[outliers], Z[outliers]), edges]
 
-    def _place(
-        self, evaluator: Evaluator, rng: np.random.Generator, n_points: int, resolution: int
-    ) -> list[Tasks]:
+    def _place(self, evaluator: Evaluator, rng: np.random.Generator, n_points: int, resolution: int) -> list[Tasks]:
         X, expected, size = self._mixtures(rng, DENSITY * resolution, 0.0)
         X = np.clip(X, evaluator.domain.lower, evaluator.domain.upper)
         Z = self._values(evaluator, X)
         good = self._competitive(Z) & (norm(Z - expected) < 0.5 * size)
         X, Z = np.vstack([self.front.X, X[good]]), np.vstack([self.Z, Z[good]])
         ends = np.unique(self.Z.argmin(axis=0))[:n_points]
-        rows = (
-            evenly(Z, ends, n_points) if self.spacing == "even" else greedy_by_volume(Z, ends, n_points, rng)
-        )
+        rows = evenly(Z, ends, n_points) if self.spacing == "even" else greedy_by_volume(Z, ends, n_points, rng)
         X, Z, is_new = X[rows], Z[rows], rows >= len(self.Z)
         if self.spacing == "hypervolume" and self.m == 3:
             before = Z
-            X, Z = climb(
-                lambda X: self._values(evaluator, X), evaluator.subproblems.project, X, Z, len(ends), rng
-            )
+            X, Z = climb(lambda X: self._values(evaluator, X), evaluator.subproblems.project, X, Z, len(ends), rng)
             is_new |= (before != Z).any(axis=1)
         self.notes["wanted"] = self.ideal + self.span * Z
         return [self._descents(X[is_new], Z[is_new])] if is_new.any() else []
@@ -139,16 +133,11 @@ class Surface:
 
 def evenly(Z: Array, ends: Array, count: int) -> Array:
     """Up to ``count`` rows that cover the cloud Z evenly, starting with ``ends``."""
-    rows = np.append(
-        ends, farthest_first(Z, nearest(Z[ends], Z)[0][:, 0] ** 2, count - len(ends), 1e-6)
-    ).astype(int)
+    rows = np.append(ends, farthest_first(Z, nearest(Z[ends], Z)[0][:, 0] ** 2, count - len(ends), 1e-6)).astype(int)
     centers = Z[rows]
-    for _ in range(LLOYD):  # Lloyd's algorithm: each centre moves to the middle of its cell
+    for _ in range(LLOYD_STEPS):  # Lloyd's algorithm: each centre moves to the middle of its cell
         cell = nearest(centers, Z)[1][:, 0]
         members = np.bincount(cell, minlength=len(rows))[:, None]
         sums = np.column_stack([np.bincount(cell, column, len(rows)) for column in Z.T])
         centers[len(ends) :] = np.where(members > 0, sums / members, centers)[len(ends) :]
     return nearest(Z, centers)[1][:, 0]
-
-
-LLOYD = 3

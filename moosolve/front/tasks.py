@@ -42,9 +42,7 @@ class Tasks(Batch):
     ) -> "Tasks":
         """Tasks from settings that are the same for all of them, or given for each."""
         each, by_objective = np.zeros(len(X)), np.zeros((len(X), m))
-        return cls(
-            X, by_objective + role, by_objective + aim, each + slack, each + radius, each + lr, each < scout
-        )
+        return cls(X, by_objective + role, by_objective + aim, each + slack, each + radius, each + lr, each < scout)
 
 
 def only(objectives: Array, m: int, others: float = IGNORE) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import ALL, Array, Batch, Index, apply, clip, combine, dot, norm, or_one
+from ..arrays import ALL, TINY, Array, Batch, Index, apply, clip, combine, count, dot, largest, norm, or_one
 from ..model.evaluator import Evaluator
 from ..subproblems.rows import Rows
 from .tasks import AUGMENTATION, HOLD, Tasks
@@ -47,14 +47,31 @@ class Work(Batch):
         role, aim, blend = np.full((k, r), HOLD), np.zeros((k, r)), np.zeros((k, r, r)) + np.eye(r)
         role[:, :m], aim[:, :m] = tasks.role, np.where(np.isnan(tasks.aim), values[:, :m], tasks.aim)
         blend[:, :m, :m] = (blend[:, :m, :m] + AUGMENTATION * (tasks.role > 0)[:, :, None]) / span
-        lowered, zeros, count = 1.0 * (role > 0), np.zeros((k, r)), np.zeros(k, int)
+        lowered, zeros, none = 1.0 * (role > 0), np.zeros((k, r)), np.zeros(k, int)
         return cls(
-            X=X, last_step=np.zeros(X.shape), movable=np.ones(X.shape, bool), J=np.zeros((k, r, X.shape[1])),
-            blend=blend, multipliers=lowered, values=values, aim=aim, weights=zeros, lowered=lowered,
-            held=1.0 * (role == HOLD), price=zeros, task=numbers, slack=tasks.slack, radius=tasks.radius,
-            lr=tasks.lr, curvature=np.zeros(k), scout=tasks.scout, nit=count, strictness=np.full(k, 0.1 * tol), best=np.full(k, np.inf),
-            idle=count,
-        )  # fmt: skip
+            X=X,
+            last_step=np.zeros(X.shape),
+            movable=np.ones(X.shape, bool),
+            J=np.zeros((k, r, X.shape[1])),
+            blend=blend,
+            multipliers=lowered,
+            values=values,
+            aim=aim,
+            weights=zeros,
+            lowered=lowered,
+            held=1.0 * (role == HOLD),
+            price=zeros,
+            task=numbers,
+            slack=tasks.slack,
+            radius=tasks.radius,
+            lr=tasks.lr,
+            curvature=np.zeros(k),
+            scout=tasks.scout,
+            nit=none,
+            strictness=np.full(k, 0.1 * tol),
+            best=np.full(k, np.inf),
+            idle=none,
+        )
 
 
 @dataclass
@@ -76,13 +93,13 @@ class Model(Rows):
     def merit(self, values: Array, price: Array, rows: Index = ALL) -> Array:
         """The worst lowered row plus the priced violations."""
         excess = np.maximum(values, -values * (self.floor[rows] < 0))
-        return np.where(self.share[rows], values, -np.inf).max(axis=1) + dot(price[rows], excess)
+        return largest(np.where(self.share[rows], values, -np.inf)) + dot(price, excess)
 
 
 def evaluate(evaluator: Evaluator, X: Array) -> Array:
     """The objectives and then the nonlinear constraints. An objective that falls without limit is an error."""
     F = evaluator.values(X)
-    if np.fmin.reduce(F, axis=None) == -np.inf or np.abs(X / evaluator.scale).max() > FARTHEST:
+    if count(F == -np.inf) or count(np.abs(X) > FARTHEST * evaluator.scale):
         name = evaluator.specification.names_of(evaluator.m)[np.fmin.reduce(F).argmin()]
         raise ValueError(f"the front has no end, because {name} is unbounded: add or tighten bounds")
     return np.hstack([F, evaluator.constraints(X)]) if evaluator.nonlinear else F
@@ -95,33 +112,27 @@ def linearise(evaluator: Evaluator, work: Work, J: Array) -> Model:
     A *= work.movable[:, None]
     steepness = steepness_of(evaluator, A, work.blend)
     b = apply(work.blend, work.values - work.aim)
-    b -= lowered * np.where(lowered, b, -np.inf).max(axis=1, keepdims=True)
+    b -= lowered * largest(np.where(lowered, b, -np.inf))[:, None]
     b[:, :m] *= np.abs(b[:, :m]) > work.slack[:, None]
     if evaluator.nonlinear:
         b[:, m:] += MARGIN * steepness[:, m:] * ~evaluator.equality
 
     w = work.multipliers[:, : b.shape[1]] * lowered
     pull = or_one(dot(w, steepness) / dot(w, lowered))
-    natural = work.radius / pull  # the step size that reaches the radius
     s, y = work.last_step / scale, combine(work.weights, J - work.J) * work.movable * scale
     ss, sy = dot(s, s), dot(s, y)
-    curvature = np.where(ss > 0, np.sqrt(dot(y, y) / ss), work.curvature)
-    long = np.where(
-        sy > 0, np.minimum(ss / sy, 1e3 * natural), np.where(ss > 0, natural, np.fmin(work.lr, natural))
-    )
-    long = np.maximum(
-        long, np.minimum(-2 * (b * lowered).min(axis=1) / or_one(dot(steepness, lowered)) ** 2, natural)
-    )
-    short = long  # without Newton's step to follow, the proximal one is all there is
-    if evaluator.domain.is_batched:
+    curvature = np.where(ss, np.sqrt(dot(y, y) / ss), work.curvature)
+
+    # The long step is Barzilai and Borwein's where there is curvature, and at least enough to reach the aim.
+    to_radius, to_aim = work.radius / pull, 2 * largest(-b * lowered) / (dot(steepness, lowered) ** 2 + TINY)
+    long = np.where(sy > 0, np.minimum(ss / sy, 1e3 * to_radius), np.where(ss, to_radius, np.fmin(work.lr, to_radius)))
+    short = long = np.maximum(long, np.minimum(to_aim, to_radius))
+    if evaluator.domain.is_batched:  # else no Newton step follows, and the proximal one is all there is
         short = np.minimum(long, 1 / np.maximum(curvature, 10 * pull / np.minimum(work.radius, 0.3)))
         long = short if evaluator.domain.ball else long  # a ball's multiplier does not scale with the step
 
-    cap = np.where(
-        lowered,
-        np.inf,
-        work.held * (ELASTICITY * np.maximum(pull, work.radius / long))[:, None] / or_one(steepness),
-    )
+    strongest = ELASTICITY * np.maximum(pull, work.radius / long)
+    cap = np.where(lowered, np.inf, work.held * strongest[:, None] / or_one(steepness))
     floor = np.zeros(b.shape)
     if evaluator.nonlinear:
         floor[:, m:] = -cap[:, m:] * evaluator.equality

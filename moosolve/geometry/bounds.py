@@ -19,9 +19,7 @@ def read_bounds(bounds: Any) -> tuple[Array, Array]:
         pairs = np.array(bounds, dtype=object)
         if pairs.ndim not in (1, 2) or pairs.shape[-1] != 2 or pairs.size == 0:
             hint = "; for arrays of ends, pass list(zip(lower, upper))" if pairs.shape[:1] == (2,) else ""
-            raise ValueError(
-                f"bounds must be one (low, high) pair for each variable, not shape {pairs.shape}{hint}"
-            )
+            raise ValueError(f"bounds must be one (low, high) pair for each variable, not shape {pairs.shape}{hint}")
         filled = np.where(np.equal(pairs, np.array(None)), (-np.inf, np.inf), pairs)
         lower, upper = map(np.array, checks.floats("bounds", filled, 1, 2, finite=False).T)
     if np.isnan(lower).any() or np.isnan(upper).any():
@@ -29,7 +27,5 @@ def read_bounds(bounds: Any) -> tuple[Array, Array]:
     empty = np.flatnonzero((lower > upper) | (lower == np.inf) | (upper == -np.inf))
     if len(empty):
         j = empty[0]
-        raise ValueError(
-            f"bounds are infeasible: x[{j}] has low = {lower.flat[j]} and high = {upper.flat[j]}"
-        )
+        raise ValueError(f"bounds are infeasible: x[{j}] has low = {lower.flat[j]} and high = {upper.flat[j]}")
     return lower, upper

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, clip, dot, norm, or_one
+from ..arrays import Array, clip, count, dot, largest, norm, or_one
 from ..subproblems.conic import EMPTY
 from . import hull
 from .penalties import Penalty
@@ -30,14 +30,10 @@ class Domain:
         self.limits = [row for shape in self._shapes for row in shape.limits]
         balls = [shape.ball for shape in self._shapes if shape.ball]
         self.ball = balls[0] if balls else None
-        self.set_is_batched = (
-            None not in described and len(balls) < 2 and len(self.limits) <= MOST_BATCHED_LIMITS
-        )
+        self.set_is_batched = None not in described and len(balls) < 2 and len(self.limits) <= MOST_BATCHED_LIMITS
 
         self.penalties = list({id(G): G for G in penalties if G is not None}.values())
-        self.usage = np.array(
-            [[G is each for each in self.penalties] for G in penalties], float
-        )  # (m or 1, p)
+        self.usage = np.array([[G is each for each in self.penalties] for G in penalties], float)  # (m or 1, p)
         self.kinks = [G.kink(self.n) for G in self.penalties]
         self.is_batched = self.set_is_batched and all(kink is not None for kink in self.kinks)
 
@@ -77,10 +73,10 @@ class Domain:
 
         Bounds far wider than the point, such as ±1e9 for "no bound", do not count as its scale.
         """
-        size = np.abs(X)
-        zoom = clip(10 * (size / scale).max(axis=1, keepdims=True), 1e-5, 1.0)
-        least = floor * np.maximum(zoom * scale, np.minimum(scale, 1.0))
-        return clip(size, least, np.where(self.bounded, scale, np.inf))
+        size, least = np.abs(X), scale
+        if count(scale > 1):
+            least = np.maximum(clip(10 * largest(size / scale), 1e-5, 1.0)[:, None] * scale, np.minimum(scale, 1.0))
+        return clip(size, floor * least, np.where(self.bounded, scale, np.inf))
 
     def penalty(self, X: Array) -> Array:
         """Each objective's penalty: (k, m), or (k, 1) if it is shared."""
@@ -103,8 +99,6 @@ class Domain:
                 slope[:] = kink[0]
                 continue
             steps = 0.01 * self.scale * np.random.default_rng(0).standard_normal((8, self.n))
-            changes = np.abs(G(clip(x + steps, self.lower, self.upper)) - G(x[None])) / norm(
-                steps / self.scale
-            )
+            changes = np.abs(G(clip(x + steps, self.lower, self.upper)) - G(x[None])) / norm(steps / self.scale)
             slope[:] = changes[np.isfinite(changes)].max(initial=0.0) / self.scale
         return slopes

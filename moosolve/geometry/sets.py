@@ -152,9 +152,7 @@ class ConvexSet(Set):
         built = self.build(x)
         rules = list(built) if isinstance(built, list | tuple) else [built]
         if not all(isinstance(rule, cp.Constraint) and rule.is_dcp() for rule in rules):
-            raise ValueError(
-                "ConvexSet needs constraints that cvxpy knows to be convex; try NonlinearConstraint"
-            )
+            raise ValueError("ConvexSet needs constraints that cvxpy knows to be convex; try NonlinearConstraint")
         return rules
 
 
@@ -164,17 +162,13 @@ class Polytope(Set):
     def __init__(self, constraint: Any) -> None:
         A = constraint.A.toarray() if hasattr(constraint.A, "toarray") else constraint.A
         self.A = checks.floats("LinearConstraint's A", A, 2)
-        lower, upper = (
-            checks.floats("its limits", end, 1, finite=False) for end in (constraint.lb, constraint.ub)
-        )
+        lower, upper = (checks.floats("its limits", end, 1, finite=False) for end in (constraint.lb, constraint.ub))
         if np.isnan(lower).any() or np.isnan(upper).any():
             raise ValueError("LinearConstraint's limits contain NaN; use inf for no limit")
         if ((lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
             raise ValueError("LinearConstraint is infeasible: a lower limit is above its upper limit")
         self.limits = [Limit(a, high, low == high) for a, low, high in zip(self.A, lower, upper, strict=True)]
-        self.limits += [
-            Limit(-a, -low) for a, low in zip(self.A[lower < upper], lower[lower < upper], strict=True)
-        ]
+        self.limits += [Limit(-a, -low) for a, low in zip(self.A[lower < upper], lower[lower < upper], strict=True)]
         self.limits = [row for row in self.limits if row.limit < np.inf]
 
     def constraints(self, x: Any) -> list:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..arrays import Array, finite_rows, with_rows
+from ..arrays import Array, count, finite_rows, largest, norm, with_rows
 from ..criticality import judge
 from ..model.evaluator import Evaluator
 from ..model.sampling import sample_where_finite
@@ -48,10 +48,10 @@ class Method(ABC):
         """The number of starts, if the settings fix it."""
         return None
 
-    def first_points(self, run: Run, given: Array | None, count: int) -> Points:
-        """The given starts, or ``count`` random ones, with their values."""
+    def first_points(self, run: Run, given: Array | None, k: int) -> Points:
+        """The given starts, or k random ones, with their values."""
         if given is None:
-            return Points.new(*sample_where_finite(run.evaluator, run.rng(-1), count))
+            return Points.new(*sample_where_finite(run.evaluator, run.rng(-1), k))
         return Points.new(given, run.evaluator.values(given))
 
     def check(self, evaluator: Evaluator) -> None:
@@ -107,16 +107,16 @@ def judged(run: Run, points: Points, rows: Array, J: Array) -> Points:
 
 def stopped(points: Points, rows: Array, status: Status) -> Points:
     """The points, with a status for those of the given rows (a mask) that were still running."""
-    if not rows.any():
+    if not count(rows):
         return points
     return points.replace(status=np.where(rows & (points.status == Status.RUNNING), status, points.status))
 
 
 def arrived(evaluator: Evaluator, points: Points, X: Array, F: Array) -> Points:
     """The points after the running ones have moved to X. One that would land on trouble stays, and stops."""
-    sound = finite_rows(F) & (np.abs(X) < FARTHEST * evaluator.scale).all(axis=1)
+    sound = finite_rows(F) & (near := norm(X / evaluator.scale) < FARTHEST)
     if not sound.all():
-        runaway = (-np.inf == F).any(axis=1) | (np.abs(X) >= FARTHEST * evaluator.scale).any(axis=1)
+        runaway = largest(np.isneginf(F)) | ~near
         points = stopped(stopped(points, runaway, Status.DIVERGED), ~sound, Status.NON_FINITE)
     running = points.status == Status.RUNNING
     return points.replace(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import ALL, Array, dot, finite_rows, norm, or_one
+from ..arrays import ALL, Array, dot, finite_rows, largest, norm, or_one
 from ..backtracking import SHORTEST
 from ..criticality import gradient_sizes, worth_judging
 from ..directions import Direction, Move, Position
@@ -76,28 +76,24 @@ def locate(evaluator: Evaluator, points: Points, J: Array, memory: Memory) -> tu
     if not np.isfinite(J).all():
         sound = finite_rows(J)
         points, J = stopped(points, ~sound, Status.NON_FINITE), np.where(sound[:, None, None], J, 0.0)
-    mask = gradient_sizes(evaluator, J).any(axis=2)  # an objective with no slope would block all the others
-    mask |= ~mask.any(axis=1, keepdims=True)
+    mask = norm(gradient_sizes(evaluator, J)) > 0  # an objective with no slope would block all the others
+    mask |= ~largest(mask)[:, None]
     at = Position(points.X, points.F, J, mask, points.X - memory.get("X", points.X), J - memory.get("J", J))
     memory["X"], memory["J"] = points.X, J
     return points, at
 
 
-def retire_critical(
-    run: Run, points: Points, at: Position, move: Move, is_common_descent: bool = True
-) -> Points:
+def retire_critical(run: Run, points: Points, at: Position, move: Move, is_common_descent: bool = True) -> Points:
     """Note the move's slope and weights, and stop the points that are critical or have no move."""
     points = points.replace(theta=dot(move.weights, move.slopes), weights=move.weights)
     curvature = norm(at.last_change) / or_one(norm(at.last_step))[:, None]
     likely = worth_judging(run.evaluator, at.X, at.J, move.d, move.weights, move.slopes, curvature, run.tol)
-    if (
-        is_common_descent
-    ):  # the guess cannot see a start at an objective's minimum, or an objective with no slope
+    if is_common_descent:  # the guess cannot see a start at an objective's minimum, or an objective with no slope
         likely |= (points.nit == 0) | ~at.mask.all(axis=1)
     rows = np.flatnonzero(likely & (points.status == Status.RUNNING))
-    verdicts = judged(run, points, rows, at.J[rows])
-    running = (verdicts.status == Status.RUNNING)[:, None]
-    points = verdicts.replace(weights=np.where(running, move.weights, verdicts.weights))
+    if len(rows):
+        points = judged(run, points, rows, at.J[rows])
+        points.weights = np.where((points.status == Status.RUNNING)[:, None], move.weights, points.weights)
     return stopped(points, ~finite_rows(move.d), Status.STALLED)
 
 
@@ -128,8 +124,8 @@ def step_along(
             changes[runs] = direction.merit(ray.change(rows[runs], t[runs]), at, move, rows[runs])
         return changes
 
-    values = np.nan_to_num(direction.merit(at.F, at, move, ALL), neginf=0.0)
-    theta = np.minimum(direction.merit(move.slopes, at, move, ALL).max(axis=1), 0.0)
+    values = direction.merit(at.F, at.replace(mask=np.ones_like(at.mask)), move, ALL)
+    theta = np.minimum(largest(direction.merit(move.slopes, at, move, ALL)), 0.0)
     line = Line(
         values,
         theta,
@@ -142,7 +138,5 @@ def step_along(
     )
     t = np.where(running, rule(line), 0.0)
     X, F = ray.land(t)
-    points = stopped(
-        points.replace(step=np.where(running, t, np.nan)), (X == at.X).all(axis=1), Status.STALLED
-    )
+    points = stopped(points.replace(step=np.where(running, t, np.nan)), (X == at.X).all(axis=1), Status.STALLED)
     return arrived(evaluator, points, X, F)

@@ -94,9 +94,7 @@ class PSMGD(Method):
         points = stopped(points, ~finite_rows(d), Status.STALLED)
 
         # Values on all the data would cost more than a mini-batch step, so they wait until they are needed.
-        evaluate = (
-            not sampler or run.watched or step + 1 == run.last_iteration or bool((weights.wait <= 0).any())
-        )
+        evaluate = not sampler or run.watched or step + 1 == run.last_iteration or bool((weights.wait <= 0).any())
         running = points.status == Status.RUNNING
         points = points.replace(
             step=np.where(running, lr, np.nan), weights=np.where(running[:, None], w, points.weights)
@@ -125,9 +123,7 @@ class PSMGD(Method):
         if not batch:  # a mini-batch cannot prove that a point is critical
             due = retire_critical(run, due, at, move)
         due = stopped(due, ~finite_rows(fresh), Status.NON_FINITE)
-        return Points(
-            **{name: with_rows(a, rows, vars(due)[name]) for name, a in vars(points).items()}
-        ), fresh
+        return Points(**{name: with_rows(a, rows, vars(due)[name]) for name, a in vars(points).items()}), fresh
 
 
 def _moved_by(evaluator: Evaluator, points: Points, d: Array, evaluate: bool) -> Points:

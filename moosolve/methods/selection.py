@@ -78,24 +78,16 @@ class SelectionGCGMMO(Method):
         k, m, _ = J.shape
         parent, subset = np.divmod(np.arange(k * (2**m - 1)), 2**m - 1)
         masks = (subset[:, None] + 1 >> np.arange(m) & 1).astype(bool)
-        t0 = (
-            np.full(len(parent), self.t0)
-            if self.t0
-            else np.minimum(10 ** rng.uniform(-3, 0.5, len(parent)), 1.0)
-        )
+        t0 = np.full(len(parent), self.t0) if self.t0 else np.minimum(10 ** rng.uniform(-3, 0.5, len(parent)), 1.0)
 
         family = [parents]
         for part in np.array_split(np.arange(len(parent)), -(-len(parent) * J[0].size // MOST_NUMBERS)):
-            family.append(
-                _children(evaluator, parents.take(parent[part]), J[parent[part]], masks[part], t0[part])
-            )
+            family.append(_children(evaluator, parents.take(parent[part]), J[parent[part]], masks[part], t0[part]))
         everyone = Points.join(family)
         survivors = everyone.take(survive(everyone.F, self.pop_size))
 
         notes = _progress(parents.F, survivors.F, state.notes)
-        return State(
-            survivors, notes=notes, iteration=state.iteration + 1, over=bool(notes["stagnant"] >= PATIENCE)
-        )
+        return State(survivors, notes=notes, iteration=state.iteration + 1, over=bool(notes["stagnant"] >= PATIENCE))
 
     def finish(self, run: Run, state: State) -> Points:
         points, polish = state.live, GCGMMO()
@@ -115,9 +107,7 @@ def _children(evaluator: Evaluator, parents: Points, J: Array, masks: Array, t0:
     # A subset on which the point is already critical has no step worth searching for.
     promising = theta < -1e-9 * (np.abs(J * move.d[:, None]).sum(axis=2) * move.weights).sum(axis=1)
     move = move.replace(d=move.d * (t0 * promising)[:, None], slopes=move.slopes * t0[:, None])
-    children = step_along(
-        evaluator, parents.replace(theta=theta), at, direction, move, Armijo(), memory, shortest=1e-4
-    )
+    children = step_along(evaluator, parents.replace(theta=theta), at, direction, move, Armijo(), memory, shortest=1e-4)
     return children.replace(step=children.step * t0).take(children.status == Status.RUNNING)
 
 

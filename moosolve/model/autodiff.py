@@ -26,9 +26,7 @@ def _with_hint(name: str, derivative: Batched) -> Batched:
         try:
             return derivative(*arguments)
         except TypeError as error:
-            error.add_note(
-                f"With jac={name!r}, write the objectives with {name}.numpy in place of numpy or math."
-            )
+            error.add_note(f"With jac={name!r}, write the objectives with {name}.numpy in place of numpy or math.")
             raise
 
     return call

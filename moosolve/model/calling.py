@@ -55,7 +55,7 @@ class Function:
 
     def _numbers(self, returned: Any) -> Array:
         try:
-            value = np.array(returned)
+            value = np.array(returned, order="C")
             if value.dtype.kind in "fiub":
                 return value
             if value.dtype.kind == "O" and not any(item is None for item in value.flat):
@@ -97,9 +97,7 @@ class Workers:
                 f"{function.name} cannot be sent to other processes (does it hold a lock or an open file?); "
                 "pass a ThreadPoolExecutor as workers, or none"
             ) from error
-        return np.concatenate(
-            [answer.result() if hasattr(answer, "result") else answer for answer in answers]
-        )
+        return np.concatenate([answer.result() if hasattr(answer, "result") else answer for answer in answers])
 
 
 def _call_piece(function: Function, extra: tuple, piece: tuple[Array, ...]) -> Array:

@@ -60,9 +60,7 @@ def _stacked(name: str, parts: list | tuple, vectorized: bool, library: str | No
         try:
             return arrays().stack(values, axis=1)
         except ValueError:
-            raise ValueError(
-                f"with vectorized=True each function in {name} must return shape {shape}"
-            ) from None
+            raise ValueError(f"with vectorized=True each function in {name} must return shape {shape}") from None
 
     return stacked
 
@@ -89,7 +87,5 @@ def read_penalties(penalty: Any) -> list[Penalty | None]:
     """One entry for each objective, or a single one for all."""
     penalties = list(penalty) if isinstance(penalty, list | tuple) else [penalty]
     if not penalties or not all(G is None or isinstance(G, Penalty) for G in penalties):
-        raise TypeError(
-            "penalty must be L1(...), Robust(...) or ConvexPenalty(...), or a list of them and None"
-        )
+        raise TypeError("penalty must be L1(...), Robust(...) or ConvexPenalty(...), or a list of them and None")
     return penalties

@@ -3,16 +3,15 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from ..arrays import EPS, Array, clip, combine, finite_rows
+from ..arrays import EPS, SINGLE, Array, clip, combine, count, finite_rows
 from ..geometry.domain import Domain
 from ..status import Status
 from ..subproblems.solver import Subproblems
-from . import inspection
 from .calling import Function, OutOfBudget, Workers
 from .definition import Functions
 from .differences import differences
@@ -44,6 +43,7 @@ class Evaluator:
         self.specification, self.functions, self.domain = specification, specification.functions, domain
         self.m = specification.n_obj or 0  # 0 until the first evaluation tells it
         self.signs = np.where(specification.maximize, -1.0, 1.0)
+        self._maximises = bool(specification.maximize.any())
         self.nfev = self.njev = self.ngrad = 0
         self.max_eval, self.deadline = np.inf, np.inf
         self.eps = EPS  # rounding error of a value, relative to its size
@@ -87,7 +87,7 @@ class Evaluator:
         self.nfev += k
         if F.shape != (k, self.m):
             F = self._as_objectives(F, k)
-        return F * self.signs
+        return F * self.signs if self._maximises else F.astype(float, copy=False)
 
     def _as_objectives(self, F: Array, k: int) -> Array:
         if F.shape[:1] == (k,) and F.size and (F.ndim <= 2 or F.shape[2:] == (1,)):
@@ -99,15 +99,13 @@ class Evaluator:
                 f"with vectorized=True, fun must return shape ({k}, {self.m or 'm'}) for {k} points, with one "
                 f"column for each objective (see np.column_stack), but returned {F.shape}"
             )
-        raise ValueError(
-            f"fun must return {self.m or 'a vector of'} objectives, but returned shape {F.shape[1:]}"
-        )
+        raise ValueError(f"fun must return {self.m or 'a vector of'} objectives, but returned shape {F.shape[1:]}")
 
-    def raw_jacobian(self, X: Array, F: Array | None = None, batch: tuple = ()) -> Array:
+    def raw_jacobian(self, X: Array, F: Array | None = None, batch: tuple = (), rough: bool = False) -> Array:
         """The Jacobians (k, m, n) of F. ``F`` holds `values` at X, if they are known."""
         (k, n), jac = X.shape, self.functions.jac
         if jac is None:
-            J = self._differences(self.smooth_values, X, None if self.domain.penalties else F)
+            J = self._differences(self.smooth_values, X, None if self.domain.penalties else F, rough)
         else:
             J = self._run(jac, X, extra=batch)
             self.m = self.m or self.smooth_values(X[:1]).shape[1]
@@ -117,7 +115,9 @@ class Evaluator:
                     f"the Jacobian must have shape {(k, self.m, n)[cut:]}, with a row for each objective and a "
                     f"column for each variable, but jac returned {J.shape[cut:]}"
                 )
-            J = J.reshape(k, self.m, n) * self.signs.reshape(-1, 1)
+            J = J.reshape(k, self.m, n).astype(float, copy=False)
+            if self._maximises:
+                J *= self.signs.reshape(-1, 1)
         self.njev += k
         return J
 
@@ -134,9 +134,7 @@ class Evaluator:
         g = self._run(function, X, w * self.signs, extra=batch).astype(float)
         self.ngrad += len(X)
         if g.shape != X.shape:
-            raise ValueError(
-                f"weighted_grad must return {X.shape[1]} numbers for each point, not shape {g.shape}"
-            )
+            raise ValueError(f"weighted_grad must return {X.shape[1]} numbers for each point, not shape {g.shape}")
         if (broken := ~finite_rows(g)).any():
             g[broken] = combine(w[broken], self.jacobian(X[broken], None, batch))
         return g
@@ -145,27 +143,30 @@ class Evaluator:
 
     def constraints(self, X: Array) -> Array:
         """c (k, p), where feasible means c ≤ 0, or c = 0 in the rows of `equality`."""
-        return np.hstack([X[:, :0], *(c.rows(self._run(c.fun, X), len(X)) for c in self.nonlinear)])
+        return np.hstack([X[:, :0], *(self.constraint_values(c, X) for c in self.nonlinear)])
 
-    def joint_jacobian(self, X: Array, values: Array | None = None) -> Array:
-        """The gradients (k, m + p, n) of F and c. ``values`` holds `values` and `constraints` at X."""
+    def joint_jacobian(self, X: Array, values: Array | None = None, rough: bool = False) -> Array:
+        """The gradients (k, m + p, n) of F and c. ``values`` holds `values` and `constraints` at X.
+
+        With ``rough``, finite differences cost half as much. Their error cancels between nearby points.
+        """
+        return self._mended(X, self._joint(X, None if self.domain.penalties else values, rough), self._joint)
+
+    def _joint(self, X: Array, known: Array | None = None, rough: bool = False) -> Array:
         if not self.nonlinear:
-            return self.jacobian(X, values)
-        known = None if self.domain.penalties else values
-        return self._mended(X, self._joint(X, known), self._joint)
-
-    def _joint(self, X: Array, known: Array | None = None) -> Array:
+            return self.raw_jacobian(X, known, rough=rough)
         if self.functions.jac is None and not any(c.jac for c in self.nonlinear):  # one pass serves both
             self.njev += len(X)
-            return self._differences(
-                lambda X: np.hstack([self.smooth_values(X), self.constraints(X)]), X, known
-            )
-        objectives = self.raw_jacobian(X, None if known is None else known[:, : self.m])
-        return np.hstack([objectives, *(self._constraint_gradients(c, X) for c in self.nonlinear)])
+            return self._differences(lambda X: np.hstack([self.smooth_values(X), self.constraints(X)]), X, known, rough)
+        objectives = self.raw_jacobian(X, None if known is None else known[:, : self.m], rough=rough)
+        return np.hstack([objectives, *(self.constraint_gradients(c, X, rough) for c in self.nonlinear)])
 
-    def _constraint_gradients(self, c: Nonlinear, X: Array) -> Array:
+    def constraint_values(self, c: Nonlinear, X: Array) -> Array:
+        return c.rows(self._run(c.fun, X), len(X))
+
+    def constraint_gradients(self, c: Nonlinear, X: Array, rough: bool = False) -> Array:
         if c.jac is None:
-            return self._differences(lambda X: c.rows(self._run(c.fun, X), len(X)), X)
+            return self._differences(partial(self.constraint_values, c), X, None, rough)
         return c.gradients(self._run(c.jac, X), *X.shape)
 
     # Steps and noise of finite differences
@@ -176,8 +177,8 @@ class Evaluator:
 
     def difference_steps(self, X: Array) -> Array:
         """Steps (k, n) that balance rounding against truncation. Noisier values need longer ones."""
-        floor = clip(np.float64(self.noise / inspection.SINGLE) ** 0.25, 0.01, 1.0)
-        return self.noise ** (1 / 3) * self.domain.length(X, self.scale, float(floor))
+        floor = min(max((self.noise / SINGLE) ** 0.25, 0.01), 1.0)
+        return self.noise ** (1 / 3) * self.domain.length(X, self.scale, floor)
 
     def gradient_noise(self, X: Array, values: Array) -> Array:
         """The rounding error (k, r, n) of finite differences of these values (k, r)."""
@@ -187,44 +188,6 @@ class Evaluator:
         """Steps (k, n) over which gradients change by much more than their own error."""
         return 10 * self.difference_steps(X) if self.is_differenced else self.eps ** (3 / 8) * self.length(X)
 
-    # Before the first step
-
-    def generic_points(self, k: int, near: Array | None = None) -> Array:
-        """Points of no special position, well inside the box. Unbounded variables stay close to ``near``."""
-        domain, (low, high) = self.domain, self.domain.hull
-        u = np.modf(np.sqrt(np.arange(2, k + 2) + 0.3)[:, None] * np.arange(1, domain.n + 1) + 0.17)[0]
-        if domain.bounded.all():
-            return low + (0.2 + 0.6 * u) * (high - low)
-        x = clip(0.0, low, high) if near is None else near
-        nearby = x + np.where(x < high - 0.5 * np.abs(x), 1, -1) * (0.1 + 0.2 * u) * np.where(
-            x, np.abs(x), 1.0
-        )
-        return clip(np.where(domain.bounded, low + (0.2 + 0.6 * u) * (high - low), nearby), low, high)
-
-    def inspect(self, near: Array | None) -> None:
-        """Learn the shapes and the precision of the functions, and check the Jacobians that were given."""
-        specification, domain = self.specification, self.domain
-        X = self.generic_points(3, near)
-        self.nonlinear = [Nonlinear(c, specification.vectorized, X) for c in specification.nonlinear]
-        F = self.smooth_values(
-            X[:1] if 3 in (self.m, domain.n) else X
-        )  # a square batch would hide a transpose
-        F = np.vstack([F, self.smooth_values(X[1:])]) if len(F) == 1 else F
-        self.eps = inspection.precision(F)
-        self.noise = min(self.eps * inspection.dilution(F), 10 * inspection.SINGLE)
-        if not specification.check_jac:
-            return
-        h = np.minimum(self.difference_steps(X), np.minimum(X - domain.lower, domain.upper - X) / 3)
-        rest = (X, h, self.eps, (domain.lower, domain.upper))
-        if self.functions.jac:
-            J = self.raw_jacobian(X)
-            in_users_signs = lambda X: self.smooth_values(X) * self.signs  # noqa: E731
-            inspection.check_jacobian("the Jacobian", in_users_signs, J * self.signs.reshape(-1, 1), *rest)
-        for c in self.nonlinear:
-            if c.jac:
-                values = lambda X, c=c: c.rows(self._run(c.fun, X), len(X))  # noqa: E731
-                inspection.check_jacobian(c.jac.name, values, self._constraint_gradients(c, X), *rest)
-
     # Helpers
 
     def _run(self, function: Function, *columns: Array, extra: tuple = ()) -> Array:
@@ -232,14 +195,14 @@ class Evaluator:
             raise OutOfBudget(Status.MAX_TIME)
         return self._workers.run(function, *columns, extra=extra, deadline=self.deadline)
 
-    def _differences(self, values: Callable[[Array], Array], X: Array, known: Array | None = None) -> Array:
-        return differences(values, X, self.difference_steps(X), self.domain.lower, self.domain.upper, known)
+    def _differences(self, values: Callable[[Array], Array], X: Array, known: Array | None, rough: bool) -> Array:
+        return differences(values, X, self.difference_steps(X), self.domain.lower, self.domain.upper, known, rough)
 
     def _mended(self, X: Array, J: Array, jacobian: Callable[[Array], Array]) -> Array:
         """Fixed variables get no derivative. One that is infinite at a bound is taken from just inside."""
         if self._fixed.size:
             J[:, :, self._fixed] = 0.0
-        if not np.isfinite(J).all():
+        if count(np.isfinite(J)) < J.size:
             rows, margin = np.flatnonzero(~finite_rows(J)), 1e-9 * self.scale
             low, high = self.domain.lower, self.domain.upper
             inside = clip(clip(X[rows], low + margin, high - margin), low, high)

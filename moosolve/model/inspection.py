@@ -1,23 +1,53 @@
 """What a few evaluations before the first step reveal: the values' precision, and a wrong Jacobian."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from ..arrays import EPS, Array, apply, finite_rows
+from ..arrays import EPS, SINGLE, Array, apply, clip, finite_rows
+from ..geometry.domain import Domain
 from .differences import differences
+from .evaluator import Evaluator
+from .nonlinear import Nonlinear
 
-SINGLE = float(np.finfo(np.float32).eps)
+
+def inspect(evaluator: Evaluator, near: Array | None) -> None:
+    """Teach the evaluator the shapes and the precision of its functions, and check the Jacobians that were given."""
+    specification, X = evaluator.specification, generic_points(evaluator.domain, 3, near)
+    evaluator.nonlinear = [Nonlinear(c, specification.vectorized, X) for c in specification.nonlinear]
+    F = np.vstack([evaluator.smooth_values(X[:1]), evaluator.smooth_values(X[1:])])  # two sizes expose a transpose
+    evaluator.eps = _precision(F)
+    evaluator.noise = min(evaluator.eps * _dilution(F), 10 * SINGLE)
+    if specification.check_jac and evaluator.functions.jac:
+        J = evaluator.raw_jacobian(X) * evaluator.signs.reshape(-1, 1)
+        _check_jacobian(evaluator, "the Jacobian", lambda X: evaluator.smooth_values(X) * evaluator.signs, J, X)
+    for c in evaluator.nonlinear:
+        if specification.check_jac and c.jac:
+            J = evaluator.constraint_gradients(c, X)
+            _check_jacobian(evaluator, c.jac.name, partial(evaluator.constraint_values, c), J, X)
 
 
-def precision(F: Array) -> float:
+def generic_points(domain: Domain, k: int, near: Array | None = None) -> Array:
+    """Points of no special position, well inside the box. Unbounded variables stay close to ``near``."""
+    low, high = domain.hull
+    u = np.modf(np.sqrt(np.arange(2, k + 2) + 0.3)[:, None] * np.arange(1, domain.n + 1) + 0.17)[0]
+    inside = low + (0.2 + 0.6 * u) * (high - low)
+    if domain.bounded.all():
+        return inside
+    x = clip(0.0, low, high) if near is None else near
+    nearby = x + np.where(x < high - 0.5 * np.abs(x), 1, -1) * (0.1 + 0.2 * u) * np.where(x, np.abs(x), 1.0)
+    return clip(np.where(domain.bounded, inside, nearby), low, high)
+
+
+def _precision(F: Array) -> float:
     """The rounding error of values (k, m) at generic points, relative to their size."""
     F = F[finite_rows(F)]
     varies = (F[:1] != F).any(axis=0) & (np.round(F, 2) != F).any(axis=0) if len(F) > 1 else np.False_
     return SINGLE if (varies & (F.astype(np.float32) == F).all(axis=0)).any() else EPS
 
 
-def dilution(F: Array) -> float:
+def _dilution(F: Array) -> float:
     """By what factor, a power of 100, an offset drowns the variation of values (k, m)."""
     F = F[finite_rows(F)]
     spread = np.ptp(F, axis=0) if len(F) else np.zeros(F.shape[1])
@@ -25,15 +55,13 @@ def dilution(F: Array) -> float:
     return float(100 ** np.floor(np.log10(ratio) / 2))
 
 
-def check_jacobian(
-    name: str, values: Callable[[Array], Array], J: Array, X: Array, h: Array, eps: float, bounds: tuple
-) -> None:
+def _check_jacobian(evaluator: Evaluator, name: str, values: Callable[[Array], Array], J: Array, X: Array) -> None:
     """Raise if J (k, m, n) disagrees with differences along one random direction at most of the points X.
 
-    The points lie more than 2h inside the bounds. Two step lengths tell how far the differences can be
-    trusted, so kinks and noise raise no alarm.
+    Two step lengths tell how far the differences can be trusted, so kinks and noise raise no alarm.
     """
-    k, n = X.shape
+    (k, n), eps, bounds = X.shape, evaluator.eps, (evaluator.domain.lower, evaluator.domain.upper)
+    h = np.minimum(evaluator.difference_steps(X), np.minimum(X - bounds[0], bounds[1] - X) / 3)
     rng = np.random.default_rng(0)
     direction, wrong = rng.uniform(0.5, 1, (k, n)) * rng.choice([-1, 1], (k, n)), np.True_
     for v in (

@@ -25,14 +25,10 @@ class Nonlinear:
         self.outputs = self.fun(sample[:1]).size
         lower, upper = (
             checks.one_each("NonlinearConstraint's limit", end.squeeze(), self.outputs, "values")
-            for end in (
-                checks.floats("its limits", end, 0, 1, finite=False) for end in (constraint.lb, constraint.ub)
-            )
+            for end in (checks.floats("its limits", end, 0, 1, finite=False) for end in (constraint.lb, constraint.ub))
         )
         if not (lower <= upper).all():
-            raise ValueError(
-                "NonlinearConstraint is infeasible: a lower limit is above its upper limit, or NaN"
-            )
+            raise ValueError("NonlinearConstraint is infeasible: a lower limit is above its upper limit, or NaN")
         above, below = np.flatnonzero(upper < np.inf), np.flatnonzero((lower > -np.inf) & (lower < upper))
         self._source = np.concatenate([above, below])
         self._sign = np.repeat([1.0, -1.0], [len(above), len(below)])
@@ -42,17 +38,13 @@ class Nonlinear:
     def rows(self, values: Array, k: int) -> Array:
         """c (k, p) from what the function returned for k points."""
         if values.size != k * self.outputs:
-            raise ValueError(
-                f"{self.fun.name} returned {values.size // k} values, after {self.outputs} at first"
-            )
+            raise ValueError(f"{self.fun.name} returned {values.size // k} values, after {self.outputs} at first")
         return (values.reshape(k, -1)[:, self._source] - self._limit) * self._sign
 
     def gradients(self, J: Array, k: int, n: int) -> Array:
         """The gradients (k, p, n) of c from what the Jacobian returned for k points."""
         if J.size != k * self.outputs * n or (J.ndim == 3 and J.shape[2] != n):
-            raise ValueError(
-                f"NonlinearConstraint's Jacobian must have shape {(self.outputs, n)}, not {J.shape[1:]}"
-            )
+            raise ValueError(f"NonlinearConstraint's Jacobian must have shape {(self.outputs, n)}, not {J.shape[1:]}")
         return J.reshape(k, -1, n)[:, self._source] * self._sign[:, None]
 
 
@@ -67,8 +59,4 @@ def _takes_batches(function: Callable, sample: Array) -> bool:
         batch = np.array(function(X.copy()), float)
     except (IndexError, ValueError, TypeError):
         return False
-    return (
-        batch.shape[:1] == X.shape[:1]
-        and batch.size == single.size
-        and np.allclose(batch.flat, single.flat, atol=0)
-    )
+    return batch.shape[:1] == X.shape[:1] and batch.size == single.size and np.allclose(batch.flat, single.flat, atol=0)

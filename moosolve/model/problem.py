@@ -13,6 +13,7 @@ from ..geometry.domain import Domain
 from ..geometry.sets import Polytope
 from .definition import read_constraints, read_functions, read_penalties
 from .evaluator import Evaluator, Specification
+from .inspection import generic_points
 from .pymoo_adapter import pymoo_arguments
 
 MOST_VARIABLES = 10_000_000
@@ -144,7 +145,7 @@ class Problem:
             return self._specification.n_obj
         evaluator = self.evaluator()
         with np.errstate(all="ignore"):
-            return evaluator.values(evaluator.generic_points(1)).shape[1]
+            return evaluator.values(generic_points(evaluator.domain, 1)).shape[1]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -183,9 +184,7 @@ class Problem:
 
     def _domain(self, n: int | None) -> Domain:
         if n is None and (n := self.n_var) is None:
-            raise ValueError(
-                "the number of variables is unknown: give the Problem bounds or n_var, or pass x0"
-            )
+            raise ValueError("the number of variables is unknown: give the Problem bounds or n_var, or pass x0")
         if self.n_var not in (None, n):
             raise ValueError(f"the points have {n} variables, but the problem has {self.n_var}")
         if n not in self._domains:

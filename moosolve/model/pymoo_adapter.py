@@ -34,16 +34,12 @@ def pymoo_arguments(problem: Any) -> dict[str, Any]:
     if not hasattr(problem, "n_ieq_constr"):
         raise TypeError(f"from_pymoo needs a pymoo Problem, not {type(problem).__name__}")
     if getattr(problem, "vars", None) or not np.issubdtype(problem.vtype or float, np.floating):
-        raise ValueError(
-            "this pymoo problem has integer or mixed variables, which have no gradients: use pymoo"
-        )
+        raise ValueError("this pymoo problem has integer or mixed variables, which have no gradients: use pymoo")
     functions = _Evaluations(problem)
     lower = np.repeat([-np.inf, 0.0], [problem.n_ieq_constr, problem.n_eq_constr])
     return {
         "fun": functions.objectives,
-        "bounds": Bounds(
-            -np.inf if problem.xl is None else problem.xl, np.inf if problem.xu is None else problem.xu
-        ),
+        "bounds": Bounds(-np.inf if problem.xl is None else problem.xl, np.inf if problem.xu is None else problem.xu),
         "n_var": problem.n_var,
         "constraints": NonlinearConstraint(functions.constraints, lower, 0.0) if len(lower) else (),
         "vectorized": True,

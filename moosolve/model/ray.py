@@ -2,48 +2,58 @@
 
 import numpy as np
 
-from ..arrays import EPS, Array, apply
+from ..arrays import EPS, Array, apply, count, norm
 from .evaluator import Evaluator
 
 
 def moved(evaluator: Evaluator, X: Array, d: Array) -> Array:
     """x + d, exactly on any bound that rounding has missed or passed."""
     Z, low, high, scale = X + d, evaluator.domain.lower, evaluator.domain.upper, evaluator.scale
-    slack = 4 * EPS * np.abs(d / scale).max(axis=1, keepdims=True) * scale
+    slack = (4 * EPS * norm(d / scale))[:, None] * scale
     return np.where(Z - slack <= low, low, np.where(Z + slack >= high, high, Z))
 
 
 class Ray:
-    """Evaluates trial steps of k points, and remembers the last one of each."""
+    """Evaluates trial steps of k points, and remembers them."""
 
     def __init__(self, evaluator: Evaluator, X: Array, F: Array, J: Array, d: Array) -> None:
         self.evaluator, self.X, self.F, self.J, self.d = evaluator, X, F, J, d
-        self._t, self._values = np.zeros(len(X)), F.copy()
+        self._tried: list[tuple[Array, Array, Array]] = []  # rows, steps and values
         self._resolution = 16 * evaluator.eps * np.abs(F)
 
-    def _point(self, rows: Array, t: Array) -> Array:
-        return moved(self.evaluator, self.X.take(rows, 0), t[:, None] * self.d.take(rows, 0))
+    def _point(self, X: Array, d: Array, t: Array) -> Array:
+        """A step short of the full one stays inside the bounds by itself."""
+        step, full = t[:, None] * d, t > 0.999
+        return np.where(full[:, None], moved(self.evaluator, X, step), X + step) if count(full) else X + step
 
     def change(self, rows: Array, t: Array) -> Array:
         """The change (len(rows), m) of each objective. NaN if a value is."""
-        evaluator, Z = self.evaluator, self._point(rows, t)
-        self._t[rows], self._values[rows] = t, (F := evaluator.values(Z))
-        change = F - self.F[rows]
-        lost = np.abs(change) < self._resolution[rows]
-        if lost.any():  # rounding has swallowed the change, but the slopes at both ends still tell it
+        evaluator, X, d, before, resolution = self.evaluator, self.X, self.d, self.F, self._resolution
+        if len(rows) < len(X):
+            X, d, before, resolution = (a.take(rows, 0) for a in (X, d, before, resolution))
+        Z = self._point(X, d, t)
+        F = evaluator.values(Z)
+        self._tried.append((rows, t, F))
+        change = F - before
+        lost = np.abs(change) < resolution
+        if count(lost):  # rounding has swallowed the change, but the slopes at both ends still tell it
             i = np.flatnonzero(lost.any(axis=1))
-            X, Z = self.X[rows[i]], Z[i]
-            trapezoid = apply(self.J[rows[i]] + evaluator.jacobian(Z, F[i]), Z - X) / 2
+            trapezoid = apply(self.J[rows[i]] + evaluator.jacobian(Z[i], F[i]), Z[i] - X[i]) / 2
+            if evaluator.is_differenced:  # a rise within their noise is no evidence against the step
+                trapezoid -= apply(evaluator.gradient_noise(X[i], F[i]), np.abs(Z[i] - X[i]))
             if evaluator.domain.penalties:
-                trapezoid += evaluator.domain.penalty_change(X, Z)
+                trapezoid += evaluator.domain.penalty_change(X[i], Z[i])
             change[i] = np.where(lost[i], trapezoid, change[i])
         return change
 
     def land(self, t: Array) -> tuple[Array, Array]:
         """The points and their values after steps t (k,)."""
-        Z = self._point(np.arange(len(t)), t)
-        F = np.where((t > 0)[:, None], self._values, self.F)
-        untried = np.flatnonzero((t != self._t) & (t > 0))
+        Z, F, known = self._point(self.X, self.d, t), self.F.copy(), t == 0
+        if self._tried:
+            rows, tried, values = map(np.concatenate, zip(*self._tried, strict=True))
+            hit = (tried == t[rows]).nonzero()[0]
+            F[rows[hit]], known[rows[hit]] = values.take(hit, 0), True
+        untried = np.flatnonzero(~known)
         if len(untried):
             F[untried] = self.evaluator.values(Z[untried])
         return Z, F

@@ -60,7 +60,7 @@ def front(
         return parallel_coordinates(result, ax, mark=mark)
     ax = axes(ax, "3d" if m == 3 else None, (6.0, 5.0 if m == 3 else 4.4))
     draw_true_front(ax, true_front)
-    style = {"s": 24, "zorder": 2, "edgecolors": "white", "linewidths": 0.4} | style
+    style = {"s": 28, "zorder": 2, "edgecolors": "white", "linewidths": 0.3} | style
     dots = ax.scatter(*table.F[table.converged].T, label=label, **style)
     if not table.converged.all():
         crosses = {
@@ -99,9 +99,7 @@ def _draw_tangent(ax: Any, F: Any, row: int, slope: float) -> None:
     angle = np.arctan(slope * span[0] / span[1])
     reach = 0.15 * span * (np.cos(angle), np.sin(angle))
     ax.plot(*(F[row] + [-reach, reach]).T, color=ACCENT, linewidth=1.2, zorder=4)
-    ax.annotate(
-        f"slope {slope:.3g}", F[row], (12, 10 if slope < 0 else -18), textcoords="offset points", color=ACCENT
-    )
+    ax.annotate(f"slope {slope:.3g}", F[row], (12, 10 if slope < 0 else -18), textcoords="offset points", color=ACCENT)
 
 
 def parallel_coordinates(result: Any, ax: Any = None, *, mark: Any = None) -> Any:
@@ -176,9 +174,9 @@ def scatter_matrix(result: Any, ax: Any = None) -> Any:
     """
     table = Table.of(result)
     side = checks.count("the number of objectives", table.F.shape[1], 2, 20) - 1
-    panels = _panels(
-        ax, (side, side), side**2, (max(1.9, 4 / side),) * 2, sharex="col", sharey="row"
-    ).reshape(side, side)
+    panels = _panels(ax, (side, side), side**2, (max(1.9, 4 / side),) * 2, sharex="col", sharey="row").reshape(
+        side, side
+    )
     for (i, j), panel in np.ndenumerate(panels):
         if j > i:
             panel.set_visible(False)
@@ -189,8 +187,8 @@ def scatter_matrix(result: Any, ax: Any = None) -> Any:
     return panels
 
 
-def compare(results: Mapping[str, Any], ax: Any = None, *, true_front: Any = None) -> Any:
-    """Several methods' fronts side by side, on the same scales.
+def compare(results: Mapping[str, Any], ax: Any = None, *, true_front: Any = None, share: bool = True) -> Any:
+    """Several fronts side by side.
 
     Parameters
     ----------
@@ -198,7 +196,9 @@ def compare(results: Mapping[str, Any], ax: Any = None, *, true_front: Any = Non
         The keys are the panels' titles.
     ax : array of Axes, optional
     true_front : optional
-        As in `front`.
+        As in `front`, or a dict of them with the same keys.
+    share : bool
+        Give all the panels the same scales.
 
     Returns
     -------
@@ -214,10 +214,11 @@ def compare(results: Mapping[str, Any], ax: Any = None, *, true_front: Any = Non
     count = checks.count("the number of results", len(results))
     rows = -(-count // 4)
     m = Table.of(next(iter(results.values()))).F.shape[1]
-    options = {2: {"sharex": True, "sharey": True}, 3: {"subplot_kw": {"projection": "3d"}}}.get(m, {})
+    options: dict[str, Any] = {"subplot_kw": {"projection": "3d"}} if m == 3 else {"sharex": share, "sharey": share}
     panels = _panels(ax, (rows, -(-count // rows)), count, (3.3, 2.9), **options)
     for panel, (name, result) in zip(panels.flat, results.items(), strict=False):
-        front(result, panel, true_front=true_front, s=14, linewidths=0.2).set_title(name, **PLAIN)
+        truth = true_front.get(name) if isinstance(true_front, Mapping) else true_front
+        front(result, panel, true_front=truth, s=22, linewidths=0.2).set_title(name, **PLAIN)
         if Table.of(result).converged.all() and panel is not panels.flat[0] and panel.get_legend():
             panel.get_legend().remove()
     for spare in panels.flat[count:] if ax is None else []:

@@ -16,9 +16,7 @@ from .style import ACCENT, Table, axes, draw_true_front, grid, history_of, label
 
 
 def _arrow(ax: Any, tail: Array, head: Array, color: str, label: str) -> None:
-    ax.annotate(
-        "", head, tail, arrowprops={"arrowstyle": "-|>", "color": color, "lw": 2, "shrinkA": 0, "shrinkB": 0}
-    )
+    ax.annotate("", head, tail, arrowprops={"arrowstyle": "-|>", "color": color, "lw": 2, "shrinkA": 0, "shrinkB": 0})
     ax.plot(*np.transpose([tail, head]), color=color, linewidth=2, label=label)
 
 
@@ -85,7 +83,7 @@ def subproblem(problem: Any, x: Any, ax: Any = None) -> Any:
     X = evaluator.subproblems.project(X)
     J = evaluator.jacobian(X)
     solution = evaluator.subproblems.linear(X, Rows.of(J))
-    u, v, V = grid(*domain.hull, size=120 if domain.is_batched else 40)
+    u, v, V = grid(domain.hull[0], domain.hull[1], size=120 if domain.is_batched else 40)
     change = (V - X) @ J[0].T + (domain.penalty(V) - domain.penalty(X) if domain.penalties else 0.0)
     worst = np.where(evaluator.subproblems.violation(V) > 0, np.nan, change.max(axis=1)).reshape(u.shape)
 
@@ -127,9 +125,7 @@ def ranks(result: Any, ax: Any = None) -> Any:
     sign = -1 if getattr(result, "maximize", [False])[0] else 1
     for level in np.unique(levels[drawn]):
         F = table.F[drawn & (levels == level)]
-        color, label = (
-            (f"C{level}", f"rank {level}") if level < 4 else ("0.7", "later" if level == 4 else None)
-        )
+        color, label = (f"C{level}", f"rank {level}") if level < 4 else ("0.7", "later" if level == 4 else None)
         ax.plot(
             *F[np.argsort(sign * F[:, 0])].T,
             "o-",

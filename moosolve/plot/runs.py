@@ -70,9 +70,7 @@ def _over_iterations(values: Array, ax: Any, name: str, label: str | None) -> An
     ax, values = axes(ax), np.where(values > 0, values, np.nan)
     moved = np.flatnonzero(np.isfinite(values).any(axis=1))
     low, median, high = (
-        np.nanquantile(values[moved], [0.25, 0.5, 0.75], axis=1).reshape(3, -1)
-        if len(moved)
-        else np.ones((3, 0))
+        np.nanquantile(values[moved], [0.25, 0.5, 0.75], axis=1).reshape(3, -1) if len(moved) else np.ones((3, 0))
     )
     (line,) = ax.plot(moved, median, marker="o" if len(moved) < 30 else None, ms=4, label=label)
     ax.fill_between(moved, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
@@ -157,9 +155,7 @@ def weights(result: Any, ax: Any = None, *, start: int = 0) -> Any:
     held, ax = history.weights[1:, checks.count("start", start, 0, history.X.shape[1] - 1)], axes(ax)
     for column, name in zip(held.T, result.names, strict=True):
         ax.plot(column, drawstyle="steps-post", linewidth=2, label=name)
-    ax.set_ylim(
-        np.fmin.reduce(held, axis=None, initial=0) - 0.03, np.fmax.reduce(held, axis=None, initial=1) + 0.03
-    )
+    ax.set_ylim(np.fmin.reduce(held, axis=None, initial=0) - 0.03, np.fmax.reduce(held, axis=None, initial=1) + 0.03)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     label_axes(ax, ["iteration", "weight"])
     legend(ax)

@@ -10,7 +10,7 @@ from .. import checks
 from ..arrays import Array, finite_rows, norm, or_one
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-GREY, ACCENT = "0.72", "#c1272d"
+GREY, ACCENT = "0.82", "#c1272d"
 
 
 @dataclass
@@ -67,13 +67,19 @@ def draw_true_front(ax: Any, true_front: Any) -> None:
     if (T := reference_points(true_front)) is None:
         return
     if T.shape[1] > 2:
-        ax.scatter(*T.T, s=3, color=GREY, alpha=0.5, label="true front")
+        ax.scatter(*T.T, s=3, color="0.7", alpha=0.5, label="true front")
         return
     T = T[np.argsort(T[:, 0], kind="stable")]
     steps = norm(np.diff(T, axis=0) / or_one(np.ptp(T, axis=0)))
-    gaps = np.flatnonzero(steps > max(0.02, 5 * np.median(steps))) if len(steps) else []
-    ax.plot(*np.insert(T, np.add(gaps, 1).astype(int), np.nan, axis=0).T, color=GREY, linewidth=6, zorder=1,
-            solid_capstyle="round", label="true front")  # fmt: skip
+    gaps = 1 + np.flatnonzero(steps > max(0.02, 5 * np.median(steps) if len(steps) else 0))
+    ax.plot(
+        *np.insert(T, gaps, np.nan, axis=0).T,
+        color=GREY,
+        linewidth=6,
+        zorder=1,
+        solid_capstyle="round",
+        label="true front",
+    )
 
 
 def history_of(result: Any) -> Any:

@@ -20,9 +20,29 @@ PROBLEMS: dict[str, type[TestProblem]] = {
 }
 
 __all__ = [
-    "DTLZ2", "DTLZ7", "FDS", "JOS1", "JOS2", "JOS4", "MOP3", "PNR", "PROBLEMS", "SP1", "ZDT1", "ZDT2", "ZDT3", "ZDT4",
-    "ZDT6", "Fonseca", "Hil1", "Kursawe", "Lov1", "TestProblem", "Viennet", "get_problem",
-]  # fmt: skip
+    "DTLZ2",
+    "DTLZ7",
+    "FDS",
+    "JOS1",
+    "JOS2",
+    "JOS4",
+    "MOP3",
+    "PNR",
+    "PROBLEMS",
+    "SP1",
+    "ZDT1",
+    "ZDT2",
+    "ZDT3",
+    "ZDT4",
+    "ZDT6",
+    "Fonseca",
+    "Hil1",
+    "Kursawe",
+    "Lov1",
+    "TestProblem",
+    "Viennet",
+    "get_problem",
+]
 
 
 def get_problem(name: str, **sizes: Any) -> TestProblem:

@@ -47,18 +47,14 @@ class TestProblem(Problem, ABC):
         arcs = [np.append(0, norm(np.diff(curve, axis=0) / span).cumsum()) for curve in curves]
         shares = np.cumsum([0] + [arc[-1] for arc in arcs])
         counts = np.diff(np.round(shares / shares[-1] * n_points).astype(int))
-        places = [
-            np.interp(np.linspace(0, arc[-1], count), arc, s) for arc, count in zip(arcs, counts, strict=True)
-        ]
+        places = [np.interp(np.linspace(0, arc[-1], count), arc, s) for arc, count in zip(arcs, counts, strict=True)]
         return np.vstack([self.pareto_curves(place)[i] for i, place in enumerate(places)])
 
     @property
     def has_true_front(self) -> bool:
         """Whether `true_front` is known."""
         cls = type(self)
-        return (
-            cls.pareto_curves is not TestProblem.pareto_curves or cls.true_front is not TestProblem.true_front
-        )
+        return cls.pareto_curves is not TestProblem.pareto_curves or cls.true_front is not TestProblem.true_front
 
 
 def columns(*entries: Array) -> Array:

@@ -109,9 +109,7 @@ class FDS(TestProblem):
 
     def values(self, X: Array) -> Array:
         square = (X - self._i) ** 2
-        return columns(
-            dot(square**2, self._quartic), np.exp(X.mean(axis=1)) + dot(X, X), dot(np.exp(-X), self._decay)
-        )
+        return columns(dot(square**2, self._quartic), np.exp(X.mean(axis=1)) + dot(X, X), dot(np.exp(-X), self._decay))
 
     def gradients(self, X: Array) -> Array:
         offset, growth = X - self._i, np.exp(X.mean(axis=1, keepdims=True)) / X.shape[1]
@@ -136,9 +134,7 @@ class Kursawe(TestProblem):
 
     def values(self, X: Array) -> Array:
         radius = np.hypot(X[:, :-1], X[:, 1:])
-        return columns(
-            -10 * np.exp(-0.2 * radius).sum(axis=1), (np.abs(X) ** 0.8 + 5 * np.sin(X**3)).sum(axis=1)
-        )
+        return columns(-10 * np.exp(-0.2 * radius).sum(axis=1), (np.abs(X) ** 0.8 + 5 * np.sin(X**3)).sum(axis=1))
 
     def gradients(self, X: Array) -> Array:
         radius = np.hypot(X[:, :-1], X[:, 1:])

@@ -30,9 +30,7 @@ class DTLZ2(_Scalable):
     @staticmethod
     def _sphere(cos: Array, sin: Array) -> Array:
         ones = np.ones((*cos.shape[:-1], 1))
-        return (np.concatenate([ones, cos.cumprod(axis=-1)], axis=-1) * np.concatenate([sin, ones], axis=-1))[
-            ..., ::-1
-        ]
+        return (np.concatenate([ones, cos.cumprod(axis=-1)], axis=-1) * np.concatenate([sin, ones], axis=-1))[..., ::-1]
 
     def values(self, X: Array) -> Array:
         angle, rest = np.pi / 2 * X[:, : self.n_obj - 1], X[:, self.n_obj - 1 :] - 0.5
@@ -50,9 +48,7 @@ class DTLZ2(_Scalable):
 
     def true_front(self, n_points: int = 1000) -> Array:
         """Points (n_points, m) drawn uniformly over the front, the same each time."""
-        normal = np.abs(
-            np.random.default_rng(0).standard_normal((checks.count("n_points", n_points), self.n_obj))
-        )
+        normal = np.abs(np.random.default_rng(0).standard_normal((checks.count("n_points", n_points), self.n_obj)))
         return normal / norm(normal)[:, None]
 
 
@@ -92,9 +88,7 @@ class DTLZ7(_Scalable):
         """Points (n_points, m) drawn uniformly over the front with scaled objectives, the same each time."""
         rng, m = np.random.default_rng(0), self.n_obj
         first_end, second_start, second_end = 0.2514118360, 0.6316265307, 0.8594008566
-        u = rng.uniform(
-            0, first_end + second_end - second_start, (20 * checks.count("n_points", n_points), m - 1)
-        )
+        u = rng.uniform(0, first_end + second_end - second_start, (20 * checks.count("n_points", n_points), m - 1))
         f = np.where(u > first_end, u + second_start - first_end, u)
         height = 2 * m - self._last(np.full((1, m - 1), second_end), 1.0)
         area = np.sqrt(1 + norm(self._slopes(f) * second_end / height) ** 2)

@@ -58,9 +58,7 @@ class Recorder:
 
     def add(self, points: Points, signs: Array, iteration: int, by_start: bool) -> None:
         """Record the points as they are after ``iteration`` steps."""
-        frame = {name: vars(points)[name] for name in ("X", "step", "theta", "weights")} | {
-            "F": points.F * signs
-        }
+        frame = {name: vars(points)[name] for name in ("X", "step", "theta", "weights")} | {"F": points.F * signs}
         if by_start:
             idle = np.where(points.nit < iteration, np.nan, 1.0)
             frame |= {

@@ -88,9 +88,7 @@ class Result:
 
     def __getitem__(self, rows: Any) -> "Result":
         rows = np.atleast_1d(np.arange(len(self))[rows])
-        return replace(
-            self, history=None, checkpoint=None, **{name: vars(self)[name][rows] for name in _ROW_FIELDS}
-        )
+        return replace(self, history=None, checkpoint=None, **{name: vars(self)[name][rows] for name in _ROW_FIELDS})
 
     def nondominated(self) -> "Result":
         """The feasible rows that no other feasible row dominates."""
@@ -137,9 +135,7 @@ class Result:
         if (weights < 0).any() or not weights.any():
             raise ValueError("weights must not be negative, and not all zero")
         if target is not None:
-            target = (
-                checks.one_each("target", checks.floats("target", target, 1), m, "objectives") * self._signs()
-            )
+            target = checks.one_each("target", checks.floats("target", target, 1), m, "objectives") * self._signs()
         return int(rows[decision.compromise(self._minimised()[rows], weights / weights.max(), target)])
 
     def tradeoff(self, of: int | str = 1, per: int | str = 0) -> Array:
@@ -187,9 +183,7 @@ class Result:
     def save(self, path: storage.PathLike) -> None:
         """Write the whole result to one file, which `load` reads and ``resume=`` can go on from."""
         header = {name: vars(self)[name] for name in _RUN_FIELDS} | {"maximize": self.maximize.tolist()}
-        groups = {
-            "rows": {name: vars(self)[name] for name in _ROW_FIELDS} | {"status": self.status.astype(int)}
-        }
+        groups = {"rows": {name: vars(self)[name] for name in _ROW_FIELDS} | {"status": self.status.astype(int)}}
         if self.history is not None:
             groups["history"] = vars(self.history)
         if self.checkpoint is not None:
@@ -257,16 +251,14 @@ def load(path: storage.PathLike) -> Result:
     """
     header, groups = storage.read(path)
     try:
+        fields: dict[str, Any] = groups["rows"] | {name: header[name] for name in _RUN_FIELDS}
         result = Result(
-            **groups["rows"],
-            **{name: header[name] for name in _RUN_FIELDS},
+            **fields,
             maximize=np.array(header["maximize"], bool),
             history=History(**groups["history"]) if "history" in groups else None,
             checkpoint=Checkpoint.restore(header["checkpoint"], groups) if "checkpoint" in header else None,
         )
-        if {len(vars(result)[name]) for name in _ROW_FIELDS} != {len(result)} or result.F.shape[1] != len(
-            result.names
-        ):
+        if {len(vars(result)[name]) for name in _ROW_FIELDS} != {len(result)} or result.F.shape[1] != len(result.names):
             raise storage.damaged(path)
     except (KeyError, TypeError, IndexError) as error:
         raise storage.damaged(path) from error

@@ -37,9 +37,7 @@ def write_atomically(path: PathLike, write: Callable[[IO[bytes]], Any]) -> None:
 
 def write(path: PathLike, header: dict[str, Any], groups: dict[str, dict[str, Array]]) -> None:
     """Save the header, and each group's arrays under ``group/name``."""
-    arrays: dict[str, Any] = {
-        f"{group}/{name}": a for group, members in groups.items() for name, a in members.items()
-    }
+    arrays: dict[str, Any] = {f"{group}/{name}": a for group, members in groups.items() for name, a in members.items()}
     arrays["header"] = np.array(json.dumps({"format": FORMAT, "version": VERSION} | header))
     write_atomically(path, lambda file: np.savez(file, **arrays))
 
@@ -74,7 +72,5 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:
         ) as error:
             raise damaged(path) from error
     if version > VERSION:
-        raise ValueError(
-            f"{path} was saved by a newer moosolve (format {version}; this one reads {VERSION}): upgrade"
-        )
+        raise ValueError(f"{path} was saved by a newer moosolve (format {version}; this one reads {VERSION}): upgrade")
     return header, groups

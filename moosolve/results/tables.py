@@ -20,10 +20,7 @@ def _preview(columns: Columns) -> list[list[str]]:
     def cell(value: Any) -> str:
         return f"{value:.6g}" if isinstance(value, np.floating) else str(value)
 
-    body = [
-        ["..."] * (len(columns) + 1) if i is None else [str(i), *(cell(c[i]) for _, c in columns)]
-        for i in shown
-    ]
+    body = [["..."] * (len(columns) + 1) if i is None else [str(i), *(cell(c[i]) for _, c in columns)] for i in shown]
     return [["", *(name for name, _ in columns)], *body]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import checks
-from ..arrays import Array
+from ..arrays import Array, largest
 from ..backtracking import backtrack
 from .base import Line, StepRule
 
@@ -40,7 +40,7 @@ class Armijo(StepRule):
         allowed, slope = self.allowance(line), self.beta * line.theta
 
         def accepts(rows: Array, t: Array) -> Array:
-            return (line.change(rows, t) - allowed[rows]).max(axis=1) <= t * slope[rows]
+            return largest(line.change(rows, t) - allowed.take(rows, 0)) <= t * slope[rows]
 
         return backtrack(np.full(len(slope), float(self.t0)), self.shrink, accepts, line.shortest)
 

@@ -17,9 +17,7 @@ class Line:
     length2: Array  # (k,): ‖d‖²
     nit: Array  # (k,): steps so far
     memory: dict[str, Array]  # the rule may set entries, with one row for each point
-    change: Callable[
-        [Array, Array], Array
-    ]  # (rows, t) -> change of each objective; −inf if it does not count
+    change: Callable[[Array, Array], Array]  # (rows, t) -> change of each objective; −inf if it does not count
     lipschitz: float | None = None
     shortest: float = SHORTEST  # no step below this is worth looking for
 

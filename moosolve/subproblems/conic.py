@@ -1,7 +1,7 @@
 """Either subproblem for any convex set and penalties, through one cvxpy problem that is compiled once."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -41,7 +41,7 @@ class ConicSubproblem:
     """
 
     def __init__(
-        self, r: int, n: int, constraints: Callable[[Any], list], penalties: list[Callable[[Any], Any]]
+        self, r: int, n: int, constraints: Callable[[Any], list], penalties: Sequence[Callable[[Any], Any]]
     ) -> None:
         import cvxpy as cp
 
@@ -86,13 +86,20 @@ class ConicSubproblem:
         A = rows.A * unit * scale[:, None]
         price = or_one(scale) * worth
         values = {
-            "x": x, "unit": unit, "G": G, "level": level, "A": A, "b": rows.b * scale,
-            "mix": mix * level * scale[:, None], "share": rows.share * scale * worth,
+            "x": x,
+            "unit": unit,
+            "G": G,
+            "level": level,
+            "A": A,
+            "b": rows.b * scale,
+            "mix": mix * level * scale[:, None],
+            "share": rows.share * scale * worth,
             "over": np.where(on, np.minimum(rows.cap / price, 1e4), 1.0),
             "under": np.minimum(-rows.floor / price, 1e4),
-            "stiff": float(shift is not None), "aim": 0 * x if shift is None else shift / unit,
+            "stiff": float(shift is not None),
+            "aim": 0 * x if shift is None else shift / unit,
             "tie": 1e-9 * (is_objective @ A),
-        }  # fmt: skip
+        }
         if not all(np.isfinite(value).all() for value in values.values()):
             return None
         for name, value in values.items():

@@ -6,7 +6,7 @@ its duality gap.
 
 import numpy as np
 
-from ..arrays import EPS, Array, apply, clip, combine, dot, keep, or_one
+from ..arrays import EPS, Array, apply, clip, combine, dot, keep, largest, or_one
 from .rows import Rows
 
 TIE_BREAK = 1e-11  # weight of the rows' sum, which picks a minimiser that no other beats in every row
@@ -21,7 +21,7 @@ def solve_linear(rows: Rows, low: Array, high: Array) -> tuple[Array, Array, Arr
     # Each row in units of its own range, and τ in those of the narrowest objective.
     unit = or_one(span)
     ranges = np.where(rows.share > 0, span / rows.share, np.inf)
-    narrowest = ranges.min(axis=1, keepdims=True)
+    narrowest = -largest(-ranges)[:, None]
     scaled = rows.replace(
         A=rows.A * width[:, None] * (on / unit)[:, :, None],
         b=np.where(on, rows.b / unit, -1.0),
@@ -45,14 +45,15 @@ def _dual_simplex(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Arr
     """The columns are d and a slack for each row. τ is basic throughout, in the narrowest objective's row."""
     k, r, n = rows.A.shape
     at = np.arange(k)
-    M = np.concatenate([rows.A, np.broadcast_to(np.eye(r), (k, r, r))], axis=2)
-    low = np.hstack([low, np.zeros((k, r))])
-    high = np.hstack([high, np.where(rows.floor < 0, 0.0, np.inf)])
+    M, limits = np.empty((k, r, n + r)), np.zeros((2, k, n + r))
+    M[:, :, :n], M[:, :, n:] = rows.A, np.eye(r)
+    limits[0, :, :n], limits[1, :, :n], limits[1, :, n:] = low, high, np.where(rows.floor < 0, 0.0, np.inf)
+    low, high = limits
     b, home = rows.b, rows.share.argmax(axis=1)
 
-    inverse = np.tile(np.eye(r), (k, 1, 1))
+    inverse = M[:, :, n:].copy()
     inverse[at, :, home] = -rows.share
-    basis = np.tile(np.arange(n, n + r), (k, 1))
+    basis = np.zeros((k, 1), int) + np.arange(n, n + r)
     is_tau = np.arange(r) == home[:, None]
     reduced = M[at, home]
     reduced[:, :n] += cost
@@ -89,7 +90,7 @@ def _dual_simplex(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Arr
         alpha = combine(sign[:, None] * row, M)
         entering, flips = _long_step(alpha * side, reduced * side, high - low, excess)
 
-        side[flips] *= -1
+        side.put(flips, -side.take(flips))
         side[at, basis[at, leaving]] = -sign
         side[at, entering] = 0.0
         reduced -= (reduced[at, entering] / alpha[at, entering])[:, None] * alpha
@@ -102,16 +103,16 @@ def _dual_simplex(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Arr
     return solution[:, :n], multipliers
 
 
-def _long_step(gain: Array, price: Array, width: Array, excess: Array) -> tuple[Array, tuple[Array, Array]]:
+def _long_step(gain: Array, price: Array, width: Array, excess: Array) -> tuple[Array, Array]:
     """Flip columns to their other bound, cheapest first, until one would use up the excess: it enters."""
     at = np.arange(len(gain))
     useful = (gain > 1e-11) & (width > 0)
     order = np.where(useful, np.maximum(price, 0.0) / gain, np.inf).argsort(axis=1)
-    supply = np.where(useful, gain * width, np.inf)[at[:, None], order].cumsum(axis=1)
+    order += at[:, None] * order.shape[1]  # positions in the flattened array, which are faster to use
+    supply = np.where(useful, gain * width, np.inf).take(order).cumsum(axis=1)
     short = supply < excess[:, None] - 5e-11
     short[:, -1] = False
-    point, place = np.nonzero(short)
-    return order[at, short.argmin(axis=1)], (point, order[point, place])
+    return order[at, short.argmin(axis=1)] % order.shape[1], order[short]
 
 
 def _certified(rows: Rows, low: Array, high: Array, d: Array, w: Array) -> Array:
@@ -120,7 +121,7 @@ def _certified(rows: Rows, low: Array, high: Array, d: Array, w: Array) -> Array
     bound = (dot(w, rows.b) + np.minimum(slope * low, slope * high).sum(axis=1)) / dot(w, rows.share)
     bound += 8 * EPS * np.abs(w).sum(axis=1)  # its own rounding, which shows where large rows cancel
     gap = rows.b + apply(rows.A, clip(d, low, high)) - rows.share * bound[:, None]
-    return (np.where(rows.floor < 0, np.abs(gap), gap) <= GAP).all(axis=1)
+    return largest(np.where(rows.floor < 0, np.abs(gap), gap)) <= GAP
 
 
 def _general_solver(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Array, Array] | None:

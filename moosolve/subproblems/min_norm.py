@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import checks
-from ..arrays import Array, apply, combine, dot, norm, or_one
+from ..arrays import Array, apply, combine, dot, keep, largest, norm, or_one
 from .conic import solve_checked
 
 
@@ -103,29 +103,27 @@ def _pair(U: Array, c: Array) -> Array:
 def _block_pivoting(U: Array, c: Array) -> tuple[Array, Array]:
     """Guess the support, solve on it, and swap every index that breaks optimality. Certifies its answers."""
     k, m = c.shape
-    gram = U @ U.transpose(0, 2, 1)
-    lifted = gram + c[:, :, None] * c[:, None]
+    lifted = U @ U.transpose(0, 2, 1)
+    lifted += c[:, :, None] * c[:, None]
     v, live, support = np.empty((k, m)), np.arange(k), np.ones((k, m), bool)
-    M, target, diagonal = lifted, c, np.arange(m)
+    lifted.reshape(k, -1)[:, :: m + 1] += 1e-14
+    M, system, target = lifted, lifted, c
     for _ in range(12):
-        system = M * (support[:, :, None] & support[:, None])
-        system[:, diagonal, diagonal] += 1e-14 + ~support
-        v[live] = trial = np.linalg.solve(system, (target * support)[:, :, None])[:, :, 0]
+        v[live] = trial = np.linalg.solve(system, (target * support)[:, :, None])[:, :, 0] * support
         wrong = np.where(support, trial < 0, apply(M, trial) < target - 1e-13)
-        going = wrong.any(axis=1)
+        going = largest(wrong)
         if not going.any():
             break
-        live, M, target, support = live[going], M[going], target[going], (support ^ wrong)[going]
+        live, M, target, support = keep(going, live, M, target, support ^ wrong)
+        system = np.where(support[:, :, None], M, np.eye(m))  # the other rows say v = 0
     v = np.maximum(v, 0.0)
-    along = apply(gram, v)
+    along = apply(lifted, v) - c * dot(c, v)[:, None]
     gap = c * (dot(v, along) / dot(c, v))[:, None] - along
     return v, gap.max(axis=1) <= 1e-12 * v.sum(axis=1)
 
 
 def _frank_wolfe(U: Array, c: Array) -> Array:
-    return np.array([_corrective_frank_wolfe(*instance) for instance in zip(U, c, strict=True)]).reshape(
-        c.shape
-    )
+    return np.array([_corrective_frank_wolfe(*instance) for instance in zip(U, c, strict=True)]).reshape(c.shape)
 
 
 def _corrective_frank_wolfe(U: Array, c: Array) -> Array:

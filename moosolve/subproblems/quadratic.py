@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import EPS, TINY, Array, Batch, apply, clip, combine, count, dot, keep, or_one
+from ..arrays import EPS, TINY, Array, Batch, apply, clip, combine, count, dot, keep, largest, or_one
 from .rows import Rows
 
 
@@ -24,10 +24,16 @@ class Columns(Batch):
 
 def solve_quadratic(rows: Rows, columns: Columns, start: Array | None = None) -> tuple[Array, Array, Array]:
     """Returns d, the multipliers, and which points were solved. ``start`` is a guess of the multipliers."""
-    k, r, _ = rows.A.shape
+    k, r, n = rows.A.shape
     if r == 1:
         w = 1 / rows.share
         return clip(_unclipped(rows, columns, w), columns.low, columns.high), w, np.ones(k, bool)
+    if n > 64 and 0 < count(movable := largest((columns.low < columns.high).T)) < n:
+        d = columns.low.copy()  # columns that are fixed for every point only add to b
+        fewer = rows.replace(A=rows.A.compress(movable, 2), b=rows.b + apply(rows.A, np.where(movable, 0.0, d)))
+        kept = Columns(*(a.compress(movable, 1) for a in vars(columns).values()))
+        d[:, movable], w, solved = solve_quadratic(fewer, kept, start)
+        return d, w, solved
     w = _balanced(rows, _first_guess(rows) if start is None else clip(start, rows.floor, rows.cap))
     if r == 2 and not count(np.isinf(rows.cap) > rows.share.astype(bool)):  # neither row can be infeasible
         return _solve_pair(rows, columns, w)
@@ -45,7 +51,7 @@ def solve_quadratic(rows: Rows, columns: Columns, start: Array | None = None) ->
         cancelled = (columns.step * combine(np.abs(w), size) + np.abs(columns.shift)) * free
         noise = 8 * EPS * (np.abs(rows.b) + apply(size, np.abs(d) + cancelled))
         noise += rows.share * dot(on_objectives, noise)[:, None]
-        error = (np.abs(residual) / (noise + TINY)).max(axis=1)
+        error = largest(np.abs(residual) / (noise + TINY))
         going = (error > 1) & moving & (remaining > 0)
         if not going.all():
             steps[live], multipliers[live], solved[live] = d, w, error < 1e6
@@ -79,13 +85,11 @@ def _solve_pair(rows: Rows, columns: Columns, w: Array) -> tuple[Array, Array, A
         again = again - 1 if count((w != 0) & (np.abs(w) < 1e-3 * np.abs(before))) else 0
 
 
-def _ascend(
-    rows: Rows, columns: Columns, w: Array, u: Array, ascent: Array, rise: Array, doubt: Array
-) -> Array:
+def _ascend(rows: Rows, columns: Columns, w: Array, u: Array, ascent: Array, rise: Array, doubt: Array) -> Array:
     """The best multipliers along ``ascent``, on which the dual's derivative starts at ``rise ± doubt``."""
     edge = np.where(ascent > 0, rows.cap, rows.floor)
     room = np.abs((edge - w) / ascent)
-    farthest = np.fmin.reduce(room, axis=1) * (rise > 0)
+    farthest = np.where(rise > 0, -largest(-np.fmin(room, np.inf)), 0.0)
     slope = combine(ascent, rows.A)
     speed = columns.step * slope
     # Newton's step is exact unless some column meets or leaves a bound on the way.
@@ -94,7 +98,7 @@ def _ascend(
     there = u - t[:, None] * speed
     changes = ((there < columns.low) != below) | ((there > columns.high) != above)
     if count(changes):
-        mask = changes.any(axis=1)
+        mask = largest(changes)
         t[mask] = np.minimum(
             _line_maximum(*keep(mask, slope, speed, u, columns.low, columns.high, rise - doubt, rise)),
             farthest[mask],
@@ -147,9 +151,7 @@ def _newton_ascent(rows: Rows, step: Array, free: Array, w: Array, residual: Arr
         working &= ~blocked
 
 
-def _line_maximum(
-    slope: Array, speed: Array, u: Array, low: Array, high: Array, least: Array, rise: Array
-) -> Array:
+def _line_maximum(slope: Array, speed: Array, u: Array, low: Array, high: Array, least: Array, rise: Array) -> Array:
     """The step at which the dual's derivative has fallen by ``rise``, or levels off after at ``least`` that much.
 
     It falls at a constant rate for each column while that column is between its bounds.

@@ -32,6 +32,4 @@ class Rows(Batch):
 
     def beside(self, other: "Rows") -> "Rows":
         """These rows, followed for each point by the other's."""
-        return Rows(
-            **{name: np.concatenate([a, vars(other)[name]], axis=1) for name, a in vars(self).items()}
-        )
+        return Rows(**{name: np.concatenate([a, vars(other)[name]], axis=1) for name, a in vars(self).items()})

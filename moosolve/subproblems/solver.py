@@ -163,9 +163,7 @@ class Subproblems:
         normals[self._kinked] += segments.slopes[p:]
         zero = np.zeros_like(b)
         floor = zero + np.where(self._equalities, -np.inf, 0.0)
-        return rows.beside(
-            Rows(np.broadcast_to(normals, (len(X), *normals.shape)), b, zero, floor, zero + np.inf)
-        )
+        return rows.beside(Rows(np.broadcast_to(normals, (len(X), *normals.shape)), b, zero, floor, zero + np.inf))
 
     def _batched_proximal(
         self,
@@ -211,9 +209,7 @@ class Subproblems:
         normals = segments.gather(full.A * free[:, None])
         return Solution(segments.gather(d), values, w, segments.gather(free) > 0, normals, shrink, pinned)
 
-    def _through_cvxpy(
-        self, X: Array, rows: Rows, held: Array, metric: Array, shift: Array | None
-    ) -> Solution:
+    def _through_cvxpy(self, X: Array, rows: Rows, held: Array, metric: Array, shift: Array | None) -> Solution:
         domain, (k, r, p) = self.domain, held.shape
         if r not in self._conic:
             expressions = [G.expression for G in domain.penalties]
@@ -228,9 +224,7 @@ class Subproblems:
         d, w = np.full_like(X, np.nan), np.full((k, r), np.nan)
         for i in range(k):
             aim = None if shift is None else shift[i]
-            answer = self._conic[r].solve(
-                X[i], rows.take(np.array(i)), mix[i], before[i], slopes, metric[i], aim
-            )
+            answer = self._conic[r].solve(X[i], rows.take(np.array(i)), mix[i], before[i], slopes, metric[i], aim)
             if answer is not None:
                 d[i], w[i] = answer
         d = clip(d, domain.lower - X, domain.upper - X)

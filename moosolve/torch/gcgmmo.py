@@ -82,9 +82,7 @@ class GCGMMO:
         self._rule = step if isinstance(step, StepRule) else RULES[checks.choice("step", step, RULES)]()
         self._distributed = distributed
         x = self._flat()
-        needed = (
-            max(np.sqrt(x.size) / 4, float(norm(x[0]))) if self._in_ball else max(1.0, float(np.abs(x).max()))
-        )
+        needed = max(np.sqrt(x.size) / 4, float(norm(x[0]))) if self._in_ball else max(1.0, float(np.abs(x).max()))
         self._set_radius(needed if radius is None else checks.number("radius", radius))
         self._memory: dict[str, Array] = {}
         self.weights: Tensor | None = None
@@ -101,9 +99,7 @@ class GCGMMO:
             Computes the losses again, on the same batch.
         """
         if closure is None and not isinstance(self._rule, Diminishing):
-            raise ValueError(
-                f"{type(self._rule).__name__} searches along the step, so step() needs a closure"
-            )
+            raise ValueError(f"{type(self._rule).__name__} searches along the step, so step() needs a closure")
         tasks = read_losses(losses, self._memory["gradients"].shape[1] if self._memory else None)
         gradients = task_gradients(tasks, self._params)
         self.backward_passes += len(tasks)

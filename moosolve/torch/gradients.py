@@ -21,9 +21,7 @@ def read_parameters(name: str, params: Iterable[Tensor]) -> list[Tensor]:
 
 def read_losses(losses: Losses, expected: int | None) -> list[Tensor]:
     """One scalar for each task."""
-    listed = (
-        list(losses.values() if isinstance(losses, Mapping) else losses) if getattr(losses, "ndim", 1) else []
-    )
+    listed = list(losses.values() if isinstance(losses, Mapping) else losses) if getattr(losses, "ndim", 1) else []
     if not listed or not all(isinstance(loss, Tensor) and loss.numel() == 1 for loss in listed):
         raise ValueError("losses must hold one scalar tensor for each task; do not sum or detach them")
     if expected not in (None, len(listed)):

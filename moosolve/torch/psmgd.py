@@ -1,6 +1,7 @@
 """PSMGD as a replacement for ``loss.backward()``."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -81,9 +82,7 @@ class PSMGD:
         self._shared = read_parameters("shared_params", shared_params)
         self._schedule = WeightSchedule(period, smoothing)
         self._preference = read_preference(preference)
-        self._weighting = weighting and (
-            lambda gram: torch.as_tensor(weighting(torch.from_numpy(gram))).tolist()
-        )
+        self._weighting = None if weighting is None else partial(_on_tensor, weighting)
         self._normalize, self._distributed = normalize, distributed
         self._head_floor = checks.number("head_floor", head_floor, "[0, 1]")
         self._weights = Weights.unset(1, 0)
@@ -121,10 +120,7 @@ class PSMGD:
         w = self._held()
         lift = np.maximum(self._head_floor * self._even_share - np.abs(w), 0.0)
         if gradients:
-            roots = {
-                p: _mixed(gradients, j, w if j < len(shared) else w + lift)
-                for j, p in enumerate(shared + heads)
-            }
+            roots = {p: _mixed(gradients, j, w if j < len(shared) else w + lift) for j, p in enumerate(shared + heads)}
         else:
             roots = _head_gradients(tasks, lift, shared) | {_weighted_loss(tasks, w): torch.ones(())}
         # Going through autograd accumulates as usual, and lets DistributedDataParallel see the gradients.
@@ -169,6 +165,10 @@ class PSMGD:
             return weights_of_gram(host, self._weighting, units)
 
 
+def _on_tensor(weighting: Callable[[Tensor], Any], gram: Array) -> list:
+    return torch.as_tensor(weighting(torch.from_numpy(gram))).tolist()
+
+
 def _mixed(gradients: list[Gradients], j: int, w: Array) -> Tensor | None:
     """The weighted sum of the tasks' gradients for parameter j, or None if no task uses it."""
     total = None
@@ -189,6 +189,4 @@ def _head_gradients(tasks: list[Tensor], lift: Array, shared: list[Tensor]) -> d
     heads = leaves(neglected, shared) if neglected else []
     if not heads:
         return {}
-    return dict(
-        zip(heads, task_gradients([_weighted_loss(neglected, lift[lift > 0])], heads, True)[0], strict=True)
-    )
+    return dict(zip(heads, task_gradients([_weighted_loss(neglected, lift[lift > 0])], heads, True)[0], strict=True))
