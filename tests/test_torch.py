@@ -187,7 +187,7 @@ def test_gcgmmo_solves_the_min_max_subproblem():
     )
     bounds = [*zip(-1 - x, 1 - x, strict=True), (None, None)]
     theta = linprog(np.eye(len(x) + 1)[-1], np.column_stack([J, -np.ones(3)]), np.zeros(3), bounds=bounds).fun
-    optimizer = GCGMMO(net.parameters(), step=moo.Diminishing(t0=0.25))
+    optimizer = GCGMMO(net.parameters(), radius=1, step=moo.Diminishing(t0=0.25))
     d = (train(net, net, optimizer, 1).numpy() - x) / 0.25
     assert optimizer.theta == pytest.approx(theta) == (J @ d).max()
 

@@ -17,7 +17,8 @@ from ..subproblems.rows import Rows
 from ..subproblems.solver import Subproblems
 from .gradients import Losses, over_processes, read_losses, read_parameters, stacked, task_gradients
 
-TRAINING_STEP = Diminishing(t0=3e-3, delay=1000)
+BOX_RADIUS = 3.0
+FIRST_MOVE, HALVED_AFTER = 1.5e-3, 3000  # the default step moves each parameter about this far
 
 
 class GCGMMO:
@@ -33,14 +34,14 @@ class GCGMMO:
         All the parameters, heads included. Any outside the set are moved into it at the first step.
     region : {"box", "ball"}
     radius : float, optional
-        The bound on each parameter, or on their joint norm. By default 1 for a box and √n / 4 for a ball,
+        The bound on each parameter, or on their joint norm. By default 3 for a box and √n for a ball,
         or as much as the parameters need.
     l1, l2 : float
     averaging : float in [0, 1)
         The share of the past in each task's averaged gradient.
     step : step rule or its name
-        By default small, slowly shrinking steps. Rules that search need a ``closure`` in `step`, and
-        work best with ``averaging=0``.
+        By default `Diminishing`, from a step that moves each parameter by about 0.0015, halved after 3000
+        steps. Rules that search need a ``closure`` in `step`, and work best with ``averaging=0``.
     distributed : bool
         If a process group is running, average each task's gradient over it.
 
@@ -70,7 +71,7 @@ class GCGMMO:
         l1: float = 0.0,
         l2: float = 0.0,
         averaging: float = 0.9,
-        step: str | StepRule = TRAINING_STEP,
+        step: str | StepRule | None = None,
         distributed: bool = True,
     ) -> None:
         self._params = [p for p in read_parameters("params", params) if p.requires_grad]
@@ -79,10 +80,10 @@ class GCGMMO:
         self._in_ball = checks.choice("region", region, ["box", "ball"]) == "ball"
         self._l1, self._l2 = checks.number("l1", l1, "[0, inf)"), checks.number("l2", l2, "[0, inf)")
         self._averaging = checks.number("averaging", averaging, "[0, 1)")
-        self._rule = step if isinstance(step, StepRule) else RULES[checks.choice("step", step, RULES)]()
+        self._step = RULES[checks.choice("step", step, RULES)]() if not isinstance(step, StepRule | None) else step
         self._distributed = distributed
         x = self._flat()
-        needed = max(np.sqrt(x.size) / 4, float(norm(x[0]))) if self._in_ball else max(1.0, float(np.abs(x).max()))
+        needed = max(x.size**0.5, float(norm(x[0]))) if self._in_ball else max(BOX_RADIUS, float(np.abs(x).max()))
         self._set_radius(needed if radius is None else checks.number("radius", radius))
         self._memory: dict[str, Array] = {}
         self.weights: Tensor | None = None
@@ -154,6 +155,8 @@ class GCGMMO:
     def _set_radius(self, radius: float) -> None:
         self.radius = float(radius)
         high = np.full(sum(p.numel() for p in self._params), np.inf if self._in_ball else radius)
+        reach = radius / len(high) ** 0.5 if self._in_ball else radius
+        self._rule = self._step or Diminishing(t0=min(FIRST_MOVE / reach, 1.0), delay=HALVED_AFTER)
         sets = [Ball(radius)] if self._in_ball else []
         self._subproblems = Subproblems(Domain(-high, high, list(sets), [L1(self._l1) if self._l1 else None]))
 
