@@ -181,7 +181,7 @@ def _compare(options: argparse.Namespace) -> int:
         from .plot import compare
 
         compare(results, true_front=problem).flat[0].figure.savefig(options.plot, dpi=120)
-    return 0
+    return int((results["pareto-front"].status == Status.INFEASIBLE).all())
 
 
 def _row(name: str, result: Result, yardstick: Result, seconds: float) -> list[str]:

@@ -16,6 +16,7 @@ from .model.evaluator import Evaluator
 from .model.inspection import inspect
 from .model.problem import Problem
 from .points import Points, State
+from .resuming import checkpoint_of, resumed
 from .results.history import Recorder
 from .results.result import Result
 
@@ -60,7 +61,7 @@ def launch(problem: Problem, method: Method, n_starts: int, options: Options) ->
     if not isinstance(problem, Problem):
         raise TypeError(f"problem must be a moosolve.Problem (see also Problem.from_pymoo), not {problem!r:.60}")
     began, earlier = time.monotonic(), options.resume
-    checkpoint = None if earlier is None else _checkpoint_of(earlier, method)
+    checkpoint = None if earlier is None else checkpoint_of(earlier, method, options.tol)
     given = earlier.X if earlier is not None else _given_starts(options.x0)
     evaluator = problem.evaluator(None if given is None else given.shape[1], options.workers)
     if n_starts * evaluator.domain.n > MOST_NUMBERS:
@@ -71,7 +72,7 @@ def launch(problem: Problem, method: Method, n_starts: int, options: Options) ->
     default_tol = 1e-6 if evaluator.domain.is_batched else 1e-5
     run = Run(
         evaluator=evaluator,
-        tol=options.tol if options.tol is not None else checkpoint.tol if checkpoint else default_tol,
+        tol=float(options.tol) if options.tol is not None else checkpoint.tol if checkpoint else default_tol,
         seed=checkpoint.seed if checkpoint else seed,
         last_iteration=done + (method.max_iter if options.max_iter is None else int(options.max_iter)),
         watched=bool(options.history or options.callback or (earlier is not None and earlier.history)),
@@ -81,7 +82,7 @@ def launch(problem: Problem, method: Method, n_starts: int, options: Options) ->
 
     evaluator.max_eval = np.inf if options.max_eval is None else options.max_eval
     if checkpoint and earlier is not None:
-        state = _resume(run, earlier, checkpoint.state)
+        state = resumed(evaluator, method, earlier, checkpoint)
     else:
         state = _begin(loop, given, n_starts)
     if past is None:
@@ -97,16 +98,6 @@ def _given_starts(x0: Any) -> Array | None:
     if X.size == 0:
         raise ValueError("x0 holds no points")
     return X
-
-
-def _checkpoint_of(earlier: Result, method: Method) -> Any:
-    if not isinstance(earlier, Result) or earlier.checkpoint is None:
-        raise ValueError("resume needs a whole result of an earlier run; to start from some points, pass x0")
-    if earlier.checkpoint.method != method.name():
-        raise ValueError(
-            f"that result came from {earlier.checkpoint.method}, so {method.name()} cannot resume it: pass it as x0"
-        )
-    return earlier.checkpoint
 
 
 def _begin(loop: Loop, given: Array | None, n_starts: int) -> State:
@@ -139,18 +130,3 @@ def _refuse_non_finite(evaluator: Evaluator, F: Array) -> None:
         f"the objectives are NaN or infinite at every start ({name} most often): "
         "set bounds within which they are finite, or pass a finite x0"
     )
-
-
-def _resume(run: Run, earlier: Result, state: State) -> State:
-    """Make sure that the problem is the same one, and carry the counts on."""
-    evaluator, budget = run.evaluator, run.evaluator.max_eval
-    evaluator.max_eval = np.inf
-    some = earlier[finite_rows(earlier.F)][:2]
-    inspect(evaluator, some.X[0] if len(some) else None)
-    if len(some):
-        F = evaluator.values(some.X) * evaluator.signs
-        if F.shape != some.F.shape or (np.abs(F - some.F) > 1e-5 * np.nanmax(np.abs(earlier.F), axis=0) + 1e-12).any():
-            raise ValueError("this problem gives other values than the result to resume holds: pass the result as x0")
-    evaluator.nfev, evaluator.njev, evaluator.ngrad = earlier.nfev, earlier.njev, earlier.ngrad
-    evaluator.max_eval = budget + earlier.nfev
-    return state

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,10 @@ class Loop:
     callback: Callable[[Result], Any] | None
     progress: bool | None
     remark: str = ""
+
+    @cached_property
+    def signature(self) -> str:
+        return self.method.signature()
 
     def __call__(self, state: State) -> Result:
         method, run = self.method, self.run
@@ -72,7 +77,8 @@ class Loop:
         status = np.where(points.status == Status.RUNNING, reason, points.status)
         remarks = [_summary(status), self.method.remark(state, points, reason), self.remark]
         history = self.recorder.history() if self.recorder else None
-        checkpoint = Checkpoint(state, self.method.name(), self.run.seed, self.run.tol)
+        run = self.run
+        checkpoint = Checkpoint(state, self.signature, run.seed, run.tol, run.evaluator.eps, run.evaluator.noise)
         return self._assemble(points, status, " ".join(filter(None, remarks)), history, checkpoint)
 
     def _assemble(

@@ -12,7 +12,7 @@ LAYERS = [
     "geometry subproblems model weighting criticality",
     "directions steps",
     "methods front",
-    "loop launch solve",
+    "loop resuming launch solve",
     "cli __main__ plot problems torch",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}

@@ -61,6 +61,8 @@ def test_unbounded_below():
         moo.pareto_front(problem)
     for method in ("mgda", "weighted-sum"):
         assert not moo.minimize(problem, method, n_starts=3).converged.any()
+    with pytest.raises(ValueError, match="f2 is unbounded"):
+        moo.pareto_front(moo.Problem(lambda x: [x[0] ** 2, -x[0]], bounds=[(0, None)]))
     with pytest.raises(ValueError, match="f1 is unbounded"):
         moo.pareto_front(moo.Problem(lambda x: [np.log(x[0]), 1 - x[0]], bounds=[(0, 1)]))
 
@@ -103,6 +105,11 @@ def test_loose_bounds(how, jac, bounds):
 def test_a_fixed_variable(how):
     run = solve(moo.Problem(lambda x: bowls(x[:2]) + x[2], bounds=[(-2, 2), (-2, 2), (7, 7)]), how)
     assert (run.X[:, 2] == 7).all() and run.converged.all() and off_segment(run.X[:, :2]).max() < 1e-4
+
+
+@both
+def test_every_variable_fixed(how):
+    assert solve(bowls_problem(bounds=[(3, 3)] * 2, jac=None), how).converged.all()
 
 
 @both
@@ -173,11 +180,13 @@ def test_functions_as_people_write_them(how, fun):
         lambda x: bowls(x.astype(np.float32)),
         lambda x: bowls(x).astype(np.float32).tolist(),
         lambda x: bowls(x) + 1e6,
+        lambda x: np.float32(1e8 * bowls(x)),
     ],
-    ids=["float32", "float32 in disguise", "offset"],
+    ids=["float32", "float32 in disguise", "offset", "large float32"],
 )
 def test_coarse_values(how, jac, fun):
-    assert_solved(solve(bowls_problem(fun=fun, jac=jac), how), 2e-3)
+    unit = 1e8 if fun(np.ones(2))[0] > 1e7 else 1
+    assert_solved(solve(bowls_problem(fun=fun, jac=jac and (lambda x: unit * jac(x))), how), 2e-3)
 
 
 @both
@@ -213,6 +222,11 @@ def test_bad_returns(how, options, cause):
 def test_a_wrong_jacobian_is_named(how, n, jac):
     with pytest.raises(ValueError, match="Jacobian"):
         solve(bowls_problem(n, jac=jac), how)
+
+
+def test_a_wrong_weighted_gradient_is_named():
+    with pytest.raises(ValueError, match="weighted_grad"):
+        solve(bowls_problem(weighted_grad=lambda x, w: -w @ bowls_jac(x)), "psmgd")
 
 
 @pytest.mark.parametrize("seed", range(10))

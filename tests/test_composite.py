@@ -9,7 +9,7 @@ import moosolve as moo
 from moosolve import Status
 from moosolve.problems import Lov1
 
-from .common import both, bowls, bowls_problem, every, solve
+from .common import both, bowls, bowls_problem, every, off_segment, solve
 
 CENTERS = np.array([[1.0, 0.4, -0.5], [-0.5, 1.0, 0.6]])
 KINDS = {
@@ -182,3 +182,13 @@ def test_from_pymoo(name):
 def test_what_is_not_convex_is_refused(how, options):
     with pytest.raises(ValueError, match="convex"):
         solve(bowls_problem(**options), how)
+
+
+@pytest.mark.parametrize("steepness", [1e2, 1e4])
+def test_cvxpy_sees_a_gentle_slope_beside_a_steep_one(steepness):
+    problem = moo.Problem(
+        lambda x: steepness * x[2] + bowls(x[:2]),
+        bounds=[(-2, 2), (-2, 2), (0, 4)],
+        constraints=moo.ConvexSet(lambda x: [x[0] <= 4]),
+    )
+    assert off_segment(moo.minimize(problem, "mgda", n_starts=6, max_iter=30).X[:, :2]).max() < 1e-2

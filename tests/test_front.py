@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.optimize import LinearConstraint, NonlinearConstraint
 
 import moosolve as moo
 from benchmarks import variants
@@ -112,3 +113,39 @@ def test_warm_starts():
     front = moo.pareto_front(problem, 20, x0=[[0.5, 0.9005]])
     np.testing.assert_allclose(front.F.sum(axis=1), 1.49, atol=1e-6)
     np.testing.assert_allclose(moo.pareto_front(problem, 30, x0=front).F.sum(axis=1), 1.49, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fast_decay_keeps_its_useful_part(seed):
+    front = moo.pareto_front(
+        moo.Problem(lambda x: [x[0] + 2 * x[1], np.exp(-x.sum())], bounds=[(0, 1000)] * 2), seed=seed
+    )
+    assert_whole(front)
+    assert front.F[0] == pytest.approx([0, 1]) and front.F[-1, 1] < 1e-6 and np.abs(np.diff(front.F[:, 1])).max() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("fun", "error"),
+    [
+        (lambda x: [x[0] ** 2, (x[0] - 1) ** 2, (x[1] - 0.3) ** 2], lambda X: X[:, 1] - 0.3),
+        (lambda x: [x[0], 1 - x[0], x[1]], lambda X: X[:, 1] + 2),
+        (lambda x: [*x**2, *(x - 1) ** 2], lambda X: X - np.clip(X, 0, 1)),
+    ],
+)
+def test_no_weakly_optimal_sheet(fun, error):
+    front = moo.pareto_front(moo.Problem(fun, bounds=[(-2, 2)] * 2), 40)
+    assert_whole(front, 40)
+    assert np.abs(error(front.X)).max() < 1e-3
+    assert np.diff(np.sort(front.X[:, 0])).max() < 0.2 * np.ptp(front.X[:, 0])
+
+
+@pytest.mark.parametrize(
+    "constraint", [LinearConstraint([[1, 1, 0]], 0), NonlinearConstraint(lambda x: x[0] + x[1], 0, 9)]
+)
+def test_no_weakly_optimal_end_on_a_constraint(constraint):
+    def fun(x):
+        return [x[0] + x[1], (x - (1, 0, 0.5)) @ (x - (1, 0, 0.5))]
+
+    for seed in range(3):
+        front = moo.pareto_front(moo.Problem(fun, bounds=[(-2, 2)] * 3, constraints=constraint), 10, seed=seed)
+        assert front.F[0] == pytest.approx([0, 0.5], abs=1e-5)

@@ -7,6 +7,7 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 from dask.distributed import Client
+from scipy.optimize import NonlinearConstraint
 
 import moosolve as moo
 from moosolve import Status, loop
@@ -49,6 +50,7 @@ NOISY = moo.Problem(
     [
         (Fonseca(5), "psmgd", 13, 7),
         (NOISY, "psmgd", 13, 7),
+        (moo.Problem(lambda x: np.cosh([x, x - 1]).sum(axis=1) + 100, n_var=3), "psmgd", 13, 7),
         (FDS(4), moo.PSMGD(period="auto"), 13, 7),
         (FDS(4), "mgda", 5, 9),
         (FDS(4), moo.GCGMMO(step="max"), 3, 4),
@@ -71,15 +73,22 @@ def test_a_saved_run_resumes_exactly(problem, how, first, more):
     assert resumed.ngrad == whole.ngrad or isinstance(how, moo.SelectionGCGMMO)  # which has polished twice
 
 
-def test_resuming_something_else_is_refused():
-    run = solve(bowls_problem(), "mgda", max_iter=1)
-    for problem, how, earlier in (
-        (bowls_problem(), "psmgd", run),
-        (Fonseca(), "mgda", run),
-        (bowls_problem(), "mgda", run[:2]),
+@pytest.mark.parametrize("how", ["front", "mgda"])
+def test_resuming_something_else_is_refused(how):
+    run = solve(bowls_problem(), how, max_iter=2)
+    for change in (
+        {"how": "psmgd"},
+        {"how": moo.MGDA(lr=0.1)},
+        {"problem": Fonseca()},
+        {"problem": bowls_problem(bounds=[(2, 4)] * 2)},
+        {"problem": bowls_problem(constraints=moo.Ball(0.1))},
+        {"resume": run[:2]},
+        {"tol": 1e-9},
     ):
         with pytest.raises(ValueError, match="x0"):
-            solve(problem, how, resume=earlier)
+            solve(**{"problem": bowls_problem(), "how": how, "resume": run} | change)
+    with pytest.raises(ValueError, match=r"x0|NonlinearConstraint"):
+        solve(bowls_problem(constraints=NonlinearConstraint(lambda x: x[0], 2, 9)), how, resume=run)
 
 
 @every
@@ -91,7 +100,7 @@ def test_max_eval_is_never_exceeded(how, budget):
     assert run.converged.all() or "max_eval" in run.message
     assert (off_segment(run.X[run.converged]) < 1e-4).all()
     np.testing.assert_allclose(run.F, [bowls(x) for x in run.X])
-    if budget > 200:  # a smaller one gives pareto_front fewer samples
+    if budget > 50:  # a smaller one gives pareto_front fewer samples
         assert_same(solve(bowls_problem(3, jac=None), how, resume=run), solve(bowls_problem(3, jac=None), how))
 
 

@@ -214,3 +214,49 @@ def test_momentum_pays_on_an_ill_conditioned_problem():
 def test_bad_settings(make):
     with pytest.raises(ValueError, match="must"):
         make()
+
+
+def valley(x):
+    return bowls(x) + 1e8 * (x[0] - x[1]) ** 2
+
+
+@pytest.mark.parametrize(
+    ("options", "x0"),
+    [
+        ({"fun": valley, "jac": lambda x: bowls_jac(x) + 2e8 * (x - x[::-1])}, [3, 3]),
+        ({"fun": lambda x: bowls(x) + 1000 * abs(x[0] - x[1]), "jac": None}, [3, 3]),
+        (
+            {"fun": lambda x: bowls(x / 1e-9), "jac": lambda x: bowls_jac(x / 1e-9) / 1e-9, "bounds": None},
+            [6e-10, 1e-10],
+        ),
+        ({"fun": lambda x: bowls(x - 1e6), "jac": None, "bounds": [(0, 2e6)] * 2}, [1e6 + 0.47, 1e6 + 0.53]),
+        ({"fun": lambda x: bowls(x / (1e7, 1) - 1), "jac": None, "bounds": [(0, None)] * 2}, [1, 1.5]),
+        (
+            {
+                "fun": lambda x: 1e6 * x.sum() + ((x - np.eye(2, 3)) ** 2).sum(axis=1),
+                "n": 3,
+                "constraints": moo.Simplex(),
+            }
+            | {"jac": lambda x: 1e6 + 2 * (x - np.eye(2, 3))},
+            [0.1, 0.1, 0.8],
+        ),
+    ],
+    ids=["narrow valley", "kink", "tiny variables", "far from the origin", "huge variable", "constant on the simplex"],
+)
+def test_look_alikes_of_critical_points(options, x0):
+    assert not moo.minimize(bowls_problem(**options), "mgda", x0=x0, max_iter=0).converged[0]
+
+
+def test_an_objective_with_no_slope_does_not_rise():
+    problem = moo.Problem(lambda x: [max(x[0], 0) ** 2, (x[0] - 3) ** 2], bounds=[(-5, 5)])
+    assert moo.minimize(problem, "gcgmmo", x0=[-1]).F[0] == pytest.approx([0, 9], abs=1e-3)
+
+
+def test_values_belong_to_their_points_when_a_mini_batch_run_fails():
+    problem = moo.Problem(
+        lambda x: [np.sqrt(x[0]) + x[1] ** 2, x[0] + (x[1] - 1) ** 2],
+        lambda x, batch=None: [[0.5 / np.sqrt(np.abs(x[0])), 2 * x[1]], [1, 2 * x[1] - 2]],
+        sampler=lambda rng: None,
+    )
+    run = moo.minimize(problem, "psmgd", x0=[2.5, 0.5])
+    np.testing.assert_array_equal(run.F, problem.evaluate(run.X))

@@ -239,3 +239,28 @@ def test_the_experiment_in_miniature(tmp_path):
     assert (
         "| PSMGD |" in Path("out/multi-fashion.md").read_text(encoding="utf-8") and Path("out/multi-task.png").exists()
     )
+
+
+@pytest.mark.parametrize("settings", [{"l1": 1e-4}, {"l2": 1e-4}, {"region": "ball"}], ids=str)
+def test_a_task_with_no_gradient_does_not_stop_gcgmmo(settings):
+    net = Net()
+    before = net(DATA)[0]
+    train(lambda data: [net(data)[0], 0 * net(data)[1]], net, GCGMMO(net.parameters(), **settings), 100)
+    assert net(DATA)[0] < 0.8 * before
+
+
+def test_a_failing_closure_leaves_the_parameters():
+    net = Net()
+    before = parameters_to_vector(net.parameters())
+    with pytest.raises(ZeroDivisionError):
+        GCGMMO(net.parameters(), step="armijo").step(net(DATA), lambda: 1 / 0)
+    assert torch.equal(parameters_to_vector(net.parameters()), before)
+
+
+def test_hooks_act_once():
+    x = torch.ones(1, requires_grad=True)
+    x.register_hook(lambda g: g / 10)
+    balancer = PSMGD([x], period=2)
+    for calls in (1, 2):
+        balancer.backward([x.sum(), x.sum()])
+        assert x.grad.item() == pytest.approx(0.1 * calls)

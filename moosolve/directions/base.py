@@ -19,6 +19,7 @@ class Position(Batch):
     F: Array  # (k, m)
     J: Array  # (k, m, n), finite
     mask: Array  # (k, m): the objectives to decrease, at least one
+    flat: Array  # (k, m): objectives that have no slope, and so only must not rise
     last_step: Array  # (k, n): x − the previous x; zero at the start
     last_change: Array  # (k, m, n): J − the previous J
 
@@ -49,4 +50,4 @@ class Direction(ABC):
         """What a step must decrease, from the objectives' values, changes or slopes in some rows."""
         if count(at.mask) == at.mask.size:
             return values
-        return np.where(at.mask[rows], values, values - np.inf)  # NaN stays NaN
+        return np.where(at.mask[rows] | (at.flat[rows] & (values > 0)), values, values - np.inf)  # NaN stays NaN

@@ -2,23 +2,36 @@
 
 import numpy as np
 
-from ..arrays import Array, dot, or_one
+from ..arrays import Array, clip, dot, largest, or_one
 from ..model.evaluator import Evaluator
 from ..pareto import undominated
 from ..points import Points
 from ..status import Status
-from .tasks import AUGMENTATION
+from .tasks import FAINT
 
 SAME = 1e-8  # points this close in scaled objectives are one
 HANDICAP = 1e-5  # what a point without a certificate must win by
 
 
-def scaled(F: Array) -> tuple[Array, Array, Array]:
-    """F with each objective in [0, 1], its least values, and its ranges (1 where it is constant)."""
+def scaled(F: Array, least_span: Array | float = 0.0) -> tuple[Array, Array, Array]:
+    """F with each objective in [0, 1], its least values, and its ranges (its own size where it is constant)."""
     ideal = F.min(axis=0)
-    span = F.max(axis=0) - ideal
+    span = np.maximum(F.max(axis=0) - ideal, least_span)
     span = np.where(span > 1e-13 * np.abs(ideal), span, or_one(np.abs(ideal)))
     return (F - ideal) / span, ideal, span
+
+
+def stand_in_span(evaluator: Evaluator, front: Points) -> Array:
+    """A stand-in (m,) for the range of each objective that is at its best all over the front, else 0.
+
+    Such an objective varies there only by rounding, and far more just beside the front.
+    """
+    some, scale, domain = front.take(front.F.argmin(axis=0)), evaluator.scale, evaluator.domain
+    step = 0.05 * largest(np.ptp(front.X, axis=0) / scale) * scale * np.cos(2.4 * np.arange(domain.n))
+    beside = evaluator.values(clip(np.vstack([some.X + step, some.X - step]), domain.lower, domain.upper))
+    change = np.median(np.fmax.reduce(np.abs(beside.reshape(2, *some.F.shape) - some.F)), axis=0)
+    constant = (np.ptp(front.F, axis=0) < 1e-4 * change) & (change < np.inf)
+    return np.where(constant & (not constant.all()), change, 0.0)
 
 
 def dominated(F: Array, by: Array) -> Array:
@@ -26,18 +39,18 @@ def dominated(F: Array, by: Array) -> Array:
     return np.logical_and.reduce([mine[:, None] >= theirs for mine, theirs in zip(F.T, by.T, strict=True)]).any(axis=1)
 
 
-def best_of(points: Points, evaluator: Evaluator) -> Points:
+def best_of(points: Points, evaluator: Evaluator, least_span: Array | float = 0.0) -> Points:
     """The distinct, feasible, non-dominated points, by first objective; or the least infeasible one."""
     feasible = points.status != Status.INFEASIBLE
     if not feasible.any():
         return points.take(np.argsort(points.violation)[:1])
     rows = np.flatnonzero(feasible)
     rows = rows[np.argsort(points.status[rows] != Status.CONVERGED, kind="stable")]  # of equals, the first stays
-    span = scaled(points.F[rows[undominated(points.F[rows])]])[2]
+    span = scaled(points.F[rows[undominated(points.F[rows])]], least_span)[2]
     Z = (points.F[rows] - points.F[rows].min(axis=0)) / span
     Z = Z + HANDICAP * (points.status[rows] != Status.CONVERGED)[:, None]
     # A point that wins next to nothing in one objective, at a great loss in another, is only weakly optimal.
-    keep = undominated(Z + AUGMENTATION / 2 * Z.sum(axis=1, keepdims=True), keep_copies=False)
+    keep = undominated(Z + FAINT / 2 * Z.sum(axis=1, keepdims=True), keep_copies=False)
     rows, Z = rows[keep], Z[keep]
     cell = np.round(Z / SAME) @ np.sqrt(np.arange(2.0, Z.shape[1] + 2) + np.pi)
     rows = rows[np.unique(cell, return_index=True)[1]]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import TINY, Array, clip, dot, largest, norm, or_one
-from ..criticality import REACH, gradient_changes, nearby, residual
+from ..arrays import TINY, Array, clip, combine, dot, largest, norm, or_one
+from ..criticality import REACH, Residual, gradient_changes, nearby
 from ..model.evaluator import Evaluator
 from ..points import Points
 from ..status import Status
@@ -47,13 +47,14 @@ def estimated(evaluator: Evaluator, work: Work, model: Model, proximal: Solution
 def certified(evaluator: Evaluator, work: Work, tol: float, probe: bool) -> Points:
     """`as_points`, judged by the work's own multipliers. Without ``probe`` nothing is evaluated."""
     m, X, values, J, w = evaluator.m, work.X, work.values, work.J, work.weights
-    measure = residual(evaluator, X, values, J, w)
-    criticality, steepness = measure(None), steepness_of(evaluator, J, np.eye(J.shape[1]))
-    silent = dot(w[:, :m], steepness[:, :m]) == 0
+    residual = Residual.of(evaluator, X, values, J, w)
+    criticality, steepness = residual.criticality(), steepness_of(evaluator, J, np.eye(J.shape[1]))
+    silent = (dot(w[:, :m], steepness[:, :m]) == 0) & (not evaluator.domain.is_point)
     if probe and len(i := ((criticality > tol) | silent).nonzero()[0]):
         changes = np.zeros(J.shape)
         changes[i] = gradient_changes(evaluator, X[i], values[i], J[i])
-        criticality, silent = measure(changes), silent & ~changes[:, :m].any(axis=(1, 2))
+        criticality = residual.criticality(combine(np.abs(w), changes))
+        silent &= ~changes[:, :m].any(axis=(1, 2))
     if evaluator.nonlinear:  # a constraint may push only where it is active
         pushes = np.abs(w * steepness)
         room = clip(-values[:, m:] / or_one(steepness[:, m:]) / (100 * REACH), 0.0, 1.0)

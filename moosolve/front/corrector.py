@@ -10,7 +10,7 @@ from .archive import dominated
 from .certificate import as_points, certified, estimated, is_feasible
 from .newton import newton_step, proximal_step
 from .search import search
-from .tasks import Tasks
+from .tasks import Tasks, augmentation
 from .work import Work, evaluate, linearise
 
 MOST_STEPS = 60  # in a round, and a sixth as many in each retry
@@ -33,7 +33,7 @@ class Corrector:
         """The end point of each task that has one. ``index`` is the task's number."""
         values = evaluate(self.evaluator, tasks.X)
         sound = finite_rows(values).nonzero()[0]
-        work = Work.begin(tasks.take(sound), sound, values[sound], self.span, self.tol)
+        work = Work.begin(tasks.take(sound), sound, values[sound], self.span, augmentation(self.evaluator), self.tol)
         work.held[:, self.evaluator.m :] = constrained
         for retries in (2, 1, 0):
             self.steps_left = MOST_STEPS if retries == 2 else MOST_STEPS // 6

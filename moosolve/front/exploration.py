@@ -8,7 +8,7 @@ from ..points import Points
 from ..status import Status
 from .archive import dominated, scaled
 from .samples import PROMISING
-from .tasks import HOLD, LOWER, Tasks, only
+from .tasks import FAINT, HOLD, LOWER, Tasks, augmentation, only
 
 SCOUTS = 24  # shared among the objectives, and those that lower all of them
 JUMPS = 24  # in a round, for each unit of effort
@@ -41,23 +41,28 @@ class Explorer:
     def plan(self, front: Points, span: Array, evaluator: Evaluator, rng: np.random.Generator) -> list[Tasks]:
         """Lower each objective alone from its best point, if that is new; and jump while there is patience."""
         notes, best, tasks = self.notes, front.F.min(axis=0), []
+        if np.ptp(np.log10(span / notes["ends_span"])) > 2:  # the ends were found with the wrong augmentation
+            notes["ends"], notes["ends_span"] = np.full(len(span), np.inf), span
         if len(new := np.flatnonzero(best < notes["ends"] - 1e-9 * span)):
             ends = front.take(front.F.argmin(axis=0)[new])
-            tasks.append(Tasks.new(ends.X, len(span), only(new, len(span)), radius=0.1, lr=ends.step))
+            tasks.append(Tasks.new(ends.X, len(span), only(new, len(span)), radius=0.1, lr=ends.step, exact=True))
             notes["ends"] = np.minimum(notes["ends"], best)
         if notes["patience"] > 0:
             tasks.append(_jumps(evaluator, front, rng, JUMPS * int(notes["effort"])))
         return tasks
 
-    def review(self, tasks: Tasks, found: Points, before: Points, after: Points) -> None:
+    def review(
+        self, tasks: Tasks, found: Points, before: Points, after: Points, span: Array, evaluator: Evaluator
+    ) -> None:
         """A first scout that ends dominated shows local fronts. A later one that beats the front renews the search."""
         notes, role = self.notes, tasks.role[found.index]
-        alone = (role > 0) & (((role >= 0).sum(axis=1) == 1) & (found.status == Status.CONVERGED))[:, None]
-        reached = np.where(alone, found.F, np.inf).min(axis=0, initial=np.inf)
-        notes["ends"] = np.minimum(notes.get("ends", np.inf), reached)
+        exact = tasks.exact[found.index] | (augmentation(evaluator) == FAINT)
+        at_an_end = exact & ((role >= 0).sum(axis=1) == 1) & (found.status == Status.CONVERGED)
+        reached = np.where((role > 0) & at_an_end[:, None], found.F, np.inf).min(axis=0, initial=np.inf)
+        notes["ends"], notes["ends_span"] = np.minimum(notes.get("ends", np.inf), reached), notes.get("ends_span", span)
         if notes.get("patience", 1) <= 0:
             return
-        is_scout, margin = tasks.scout[found.index], 1e-3 * scaled(after.F)[2]
+        is_scout, margin = tasks.scout[found.index], 1e-3 * scaled(after.F, notes.get("least_span", 0.0))[2]
         if "patience" not in notes:
             rugged = dominated(found.F[is_scout], by=after.F + margin).any()
             notes["patience"], notes["effort"] = np.array(PATIENCE * rugged), np.array(1)

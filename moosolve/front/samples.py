@@ -14,8 +14,8 @@ RANDOM, PROMISING = 0, 1  # a sample's ``index``: every promising one is descend
 
 
 def draw(evaluator: Evaluator, rng: np.random.Generator, near: Array) -> Points:
-    """Points spread over the set, and their middle. They take a third of the budget at most."""
-    count = int(clip((evaluator.max_eval - evaluator.nfev) / 3, 1, SAMPLES))
+    """Points spread over the set, and their middle."""
+    count = int(clip(evaluator.max_eval - evaluator.nfev - 1, 1, SAMPLES))
     X, F = sample_where_finite(evaluator, rng, count, near)
     middle = clip(X.mean(axis=0)[None], evaluator.domain.lower, evaluator.domain.upper)
     return labelled(Points.new(np.vstack([X, middle]), np.vstack([F, evaluator.values(middle)])), RANDOM)
@@ -41,5 +41,5 @@ def spread_of(F: Array) -> Array:
     """A first guess (m,) of the objectives' ranges, from their values at random points."""
     ordered = np.sort(F, axis=0)
     usual, whole = ordered[len(F) // 2] - ordered[0], ordered[-1] - ordered[0]
-    spread = np.where(usual > 0, usual, whole)
+    spread = np.where(usual > 1e-12 * whole, usual, whole)  # else most samples lie on a plateau
     return np.where(spread > 1e-13 * np.abs(F[0]), spread, or_one(np.abs(F[0])))

@@ -27,7 +27,7 @@ class Surface:
 
     def __init__(self, front: Points, notes: dict[str, Array], spacing: str) -> None:
         self.front, self.notes, self.spacing = front, notes, spacing
-        self.Z, self.ideal, self.span = scaled(front.F)
+        self.Z, self.ideal, self.span = scaled(front.F, notes.get("least_span", 0.0))
         self.m = front.F.shape[1]
 
     def choose(self, n_points: int) -> Array:

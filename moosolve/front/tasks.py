@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Batch
+from ..model.evaluator import Evaluator
 
-# Every task also decreases this much of the objectives' sum, so that none ends weakly optimal.
-AUGMENTATION = 1e-8
+FAINT = 1e-8  # the least augmentation
 
 LOWER, HOLD, IGNORE = 1.0, 0.0, -1.0  # the roles of an objective in a task
 
@@ -27,6 +27,7 @@ class Tasks(Batch):
     radius: Array  # the longest first step, in scaled variables
     lr: Array  # a step size inherited from a neighbour, or NaN
     scout: Array  # whether the task is a long shot, to be dropped if it falls behind
+    exact: Array  # whether its augmentation is faint in any case, so that it reaches an objective's very best
 
     @classmethod
     def new(
@@ -39,10 +40,31 @@ class Tasks(Batch):
         radius: Any = 0.5,
         lr: Any = np.nan,
         scout: bool = False,
+        exact: bool = False,
     ) -> "Tasks":
         """Tasks from settings that are the same for all of them, or given for each."""
         each, by_objective = np.zeros(len(X)), np.zeros((len(X), m))
-        return cls(X, by_objective + role, by_objective + aim, each + slack, each + radius, each + lr, each < scout)
+        return cls(
+            X,
+            by_objective + role,
+            by_objective + aim,
+            each + slack,
+            each + radius,
+            each + lr,
+            each < scout,
+            each < exact,
+        )
+
+
+def augmentation(evaluator: Evaluator) -> float:
+    """How much of the objectives' sum a task also lowers, so that it does not end weakly optimal.
+
+    The test for criticality must see it beside the gradients that are in play. Those that only push against a
+    bound are not; those that balance each other, or a constraint, are.
+    """
+    if evaluator.m > 2:
+        return 1e-3
+    return 1e-4 if evaluator.domain.sets or evaluator.domain.penalties or evaluator.nonlinear else FAINT
 
 
 def only(objectives: Array, m: int, others: float = IGNORE) -> Array:

@@ -12,7 +12,7 @@ from ..model.evaluator import Evaluator
 from ..points import Points, State
 from ..status import Status
 from . import samples
-from .archive import best_of
+from .archive import best_of, stand_in_span
 from .corrector import Corrector
 from .curve import Curve
 from .exploration import Explorer, first_tasks
@@ -71,10 +71,12 @@ class FrontTracer(Method):
         tasks, corrector = Tasks.join(planned), Corrector(run, span, known.F[known.status != Status.INFEASIBLE])
         run.underway.append(corrector.rescue)
         found = corrector.solve(tasks)
+        front = best_of(Points.join([known, found]), evaluator, notes.get("least_span", 0.0))
+        if evaluator.m > 2:
+            notes["least_span"] = stand_in_span(evaluator, front)
         run.underway.clear()
-        front = best_of(Points.join([known, found]), evaluator)
 
-        explorer.review(tasks, found, known, front)
+        explorer.review(tasks, found, known, front, span, evaluator)
         if planner:
             planner.review(front)
         over = state.iteration >= RESTARTS and _is_lost(front)

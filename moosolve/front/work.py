@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import ALL, TINY, Array, Batch, Index, apply, clip, combine, count, dot, largest, norm, or_one
 from ..model.evaluator import Evaluator
 from ..subproblems.rows import Rows
-from .tasks import AUGMENTATION, HOLD, Tasks
+from .tasks import FAINT, HOLD, Tasks
 
 MARGIN = 1e-10  # inequalities are aimed this far inside, in scaled variables
 FARTHEST = 1e15  # in scaled variables; an objective that still falls there is unbounded
@@ -42,11 +42,12 @@ class Work(Batch):
     idle: Array  # steps since the last progress
 
     @classmethod
-    def begin(cls, tasks: Tasks, numbers: Array, values: Array, span: Array, tol: float) -> "Work":
+    def begin(cls, tasks: Tasks, numbers: Array, values: Array, span: Array, augmentation: float, tol: float) -> "Work":
         (k, r), (m,), X = values.shape, span.shape, tasks.X
         role, aim, blend = np.full((k, r), HOLD), np.zeros((k, r)), np.zeros((k, r, r)) + np.eye(r)
         role[:, :m], aim[:, :m] = tasks.role, np.where(np.isnan(tasks.aim), values[:, :m], tasks.aim)
-        blend[:, :m, :m] = (blend[:, :m, :m] + AUGMENTATION * (tasks.role > 0)[:, :, None]) / span
+        extra = np.where(tasks.exact, FAINT, augmentation)[:, None] * (tasks.role > 0)
+        blend[:, :m, :m] = (blend[:, :m, :m] + extra[:, :, None]) / span
         lowered, zeros, none = 1.0 * (role > 0), np.zeros((k, r)), np.zeros(k, int)
         return cls(
             X=X,

@@ -28,6 +28,8 @@ class Domain:
             lower, upper = np.maximum(lower, shape.bounds[0]), np.minimum(upper, shape.bounds[1])
         self.lower, self.upper = lower, upper
         self.limits = [row for shape in self._shapes for row in shape.limits]
+        self.equalities = np.reshape([row.normal for row in self.limits if row.equality], (-1, self.n))
+        self.is_point = bool((lower == upper).all())
         balls = [shape.ball for shape in self._shapes if shape.ball]
         self.ball = balls[0] if balls else None
         self.set_is_batched = None not in described and len(balls) < 2 and len(self.limits) <= MOST_BATCHED_LIMITS

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, fields, is_dataclass
+from numbers import Number
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -41,8 +42,11 @@ class Method(ABC):
     keeps_starts: ClassVar[bool] = True  # whether row i is always start i
 
     def name(self) -> str:
-        """What a run must have been made by, to be resumed by this method."""
         return type(self).__name__
+
+    def signature(self) -> str:
+        """The name and the settings, which a run must share in order to be resumed."""
+        return self.name() + _settings(self)
 
     def starts(self) -> int | None:
         """The number of starts, if the settings fix it."""
@@ -81,6 +85,17 @@ class Method(ABC):
     def remark(self, state: State, points: Points, reason: Status) -> str:
         """Anything more that the result's message should say."""
         return ""
+
+
+def _settings(value: Any) -> str:
+    """Plain text that is the same in every process, so a function shows only that it is one."""
+    if is_dataclass(value):
+        shown = {f.name: getattr(value, f.name) for f in fields(value)}
+        parts = (f"{name}={type(v).__name__ * is_dataclass(v)}{_settings(v)}" for name, v in shown.items())
+        return f"({', '.join(parts)})"
+    if isinstance(value, Number | np.ndarray):
+        return str(np.asarray(value, float).tolist()).removesuffix(".0")
+    return repr(value) if value is None or isinstance(value, str) else "..."
 
 
 def with_verdicts(run: Run, points: Points) -> Points:

@@ -78,7 +78,7 @@ def locate(evaluator: Evaluator, points: Points, J: Array, memory: Memory) -> tu
         points, J = stopped(points, ~sound, Status.NON_FINITE), np.where(sound[:, None, None], J, 0.0)
     mask = norm(gradient_sizes(evaluator, J)) > 0  # an objective with no slope would block all the others
     mask |= ~largest(mask)[:, None]
-    at = Position(points.X, points.F, J, mask, points.X - memory.get("X", points.X), J - memory.get("J", J))
+    at = Position(points.X, points.F, J, mask, ~mask, points.X - memory.get("X", points.X), J - memory.get("J", J))
     memory["X"], memory["J"] = points.X, J
     return points, at
 

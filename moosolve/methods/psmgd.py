@@ -99,8 +99,10 @@ class PSMGD(Method):
         points = points.replace(
             step=np.where(running, lr, np.nan), weights=np.where(running[:, None], w, points.weights)
         )
-        points = _moved_by(evaluator, points, np.where(running[:, None], d, 0.0), evaluate)
-        if not evaluate and (points.status != Status.RUNNING).any():
+        X = moved(evaluator, points.X, np.where(running[:, None], d, 0.0))
+        F = with_rows(points.F, running, evaluator.values(X[running])) if evaluate and running.any() else points.F
+        points = arrived(evaluator, points, X, F)
+        if (points.status != Status.RUNNING).any() and not (evaluate and state.evaluated):
             points, evaluate = points.replace(F=evaluator.values(points.X)), True
         return state.after(points, memory, evaluated=evaluate)
 
@@ -124,10 +126,3 @@ class PSMGD(Method):
             due = retire_critical(run, due, at, move)
         due = stopped(due, ~finite_rows(fresh), Status.NON_FINITE)
         return Points(**{name: with_rows(a, rows, vars(due)[name]) for name, a in vars(points).items()}), fresh
-
-
-def _moved_by(evaluator: Evaluator, points: Points, d: Array, evaluate: bool) -> Points:
-    X, F = moved(evaluator, points.X, d), points.F
-    if evaluate and (running := points.status == Status.RUNNING).any():
-        F = with_rows(F, running, evaluator.values(X[running]))
-    return arrived(evaluator, points, X, F)

@@ -96,12 +96,17 @@ class SelectionGCGMMO(Method):
             polishing = polish.advance(run, polishing)
         return with_verdicts(run, polishing.everything())
 
+    def remark(self, state: State, points: Points, reason: Status) -> str:
+        if reason == Status.MAX_ITER and (points.status == Status.RUNNING).any():
+            return f"Polishing ends after {POLISH_STEPS} steps; pareto_front finishes these points, given as x0."
+        return ""
+
 
 def _children(evaluator: Evaluator, parents: Points, J: Array, masks: Array, t0: Array) -> Points:
     """One Armijo step from t0 on the objectives in each mask. Returns the children that moved."""
     direction, memory = ConditionalGradient(), Memory()
     parents, at = locate(evaluator, parents, J, memory)
-    at = at.replace(mask=masks)
+    at = at.replace(mask=masks, flat=np.zeros_like(masks))
     move = direction(evaluator, at, memory)
     theta = np.where(masks, move.slopes, -np.inf).max(axis=1)
     # A subset on which the point is already critical has no step worth searching for.

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import EPS, SINGLE, Array, apply, clip, finite_rows
+from ..arrays import EPS, SINGLE, Array, apply, clip, combine, finite_rows, norm
 from ..geometry.domain import Domain
 from .differences import differences
 from .evaluator import Evaluator
@@ -15,17 +15,30 @@ from .nonlinear import Nonlinear
 def inspect(evaluator: Evaluator, near: Array | None) -> None:
     """Teach the evaluator the shapes and the precision of its functions, and check the Jacobians that were given."""
     specification, X = evaluator.specification, generic_points(evaluator.domain, 3, near)
-    evaluator.nonlinear = [Nonlinear(c, specification.vectorized, X) for c in specification.nonlinear]
-    F = np.vstack([evaluator.smooth_values(X[:1]), evaluator.smooth_values(X[1:])])  # two sizes expose a transpose
-    evaluator.eps = _precision(F)
-    evaluator.noise = min(evaluator.eps * _dilution(F), 10 * SINGLE)
+    read_nonlinear(evaluator, X)
+    learn_precision(evaluator, X)
     if specification.check_jac and evaluator.functions.jac:
         J = evaluator.raw_jacobian(X) * evaluator.signs.reshape(-1, 1)
         _check_jacobian(evaluator, "the Jacobian", lambda X: evaluator.smooth_values(X) * evaluator.signs, J, X)
+        if evaluator.functions.weighted_grad:
+            _check_weighted_gradient(evaluator, J, X)
     for c in evaluator.nonlinear:
         if specification.check_jac and c.jac:
             J = evaluator.constraint_gradients(c, X)
             _check_jacobian(evaluator, c.jac.name, partial(evaluator.constraint_values, c), J, X)
+
+
+def read_nonlinear(evaluator: Evaluator, X: Array) -> None:
+    """Learn the form of the nonlinear constraints from their values at a few points."""
+    specification = evaluator.specification
+    evaluator.nonlinear = [Nonlinear(c, specification.vectorized, X) for c in specification.nonlinear]
+
+
+def learn_precision(evaluator: Evaluator, X: Array) -> None:
+    """Learn the objectives' rounding error from their values at three generic points."""
+    F = np.vstack([evaluator.smooth_values(X[:1]), evaluator.smooth_values(X[1:])])  # two sizes expose a transpose
+    evaluator.eps = _precision(F)
+    evaluator.noise = min(evaluator.eps * _dilution(F), 10 * SINGLE)
 
 
 def generic_points(domain: Domain, k: int, near: Array | None = None) -> Array:
@@ -43,8 +56,10 @@ def generic_points(domain: Domain, k: int, near: Array | None = None) -> Array:
 def _precision(F: Array) -> float:
     """The rounding error of values (k, m) at generic points, relative to their size."""
     F = F[finite_rows(F)]
-    varies = (F[:1] != F).any(axis=0) & (np.round(F, 2) != F).any(axis=0) if len(F) > 1 else np.False_
-    return SINGLE if (varies & (F.astype(np.float32) == F).all(axis=0)).any() else EPS
+    mantissa = np.frexp(F)[0]
+    # Values that need more than 16 bits but no more than 24 have been through single precision.
+    single = (mantissa * 2**24 % 1 == 0).all(axis=0) & (mantissa * 2**16 % 1 != 0).any(axis=0)
+    return SINGLE if (single & (F != F[:1]).any(axis=0)).any() else EPS
 
 
 def _dilution(F: Array) -> float:
@@ -84,3 +99,11 @@ def _check_jacobian(evaluator: Evaluator, name: str, values: Callable[[Array], A
         f"is {J[point, i, j]:.6g}, but finite differences give {expected[j]:.6g}. Rows are functions and "
         "columns are variables. Leave it out to use finite differences, or pass check_jac=False."
     )
+
+
+def _check_weighted_gradient(evaluator: Evaluator, J: Array, X: Array) -> None:
+    w = np.tile(np.arange(1.0, evaluator.m + 1), (len(X), 1))
+    error = np.abs(evaluator.weighted_gradient(X, w * evaluator.signs) - combine(w, J))
+    evaluator.ngrad = 0  # which counts the method's steps alone
+    if (norm(error * evaluator.scale) > 1e-3 * norm(combine(w, np.abs(J)) * evaluator.scale)).all():
+        raise ValueError("weighted_grad(x, w) looks wrong: it differs from w @ jac(x), the weighted Jacobian")

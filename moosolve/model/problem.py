@@ -13,7 +13,7 @@ from ..geometry.domain import Domain
 from ..geometry.sets import Polytope
 from .definition import read_constraints, read_functions, read_penalties
 from .evaluator import Evaluator, Specification
-from .inspection import generic_points
+from .inspection import generic_points, learn_precision
 from .pymoo_adapter import pymoo_arguments
 
 MOST_VARIABLES = 10_000_000
@@ -168,7 +168,13 @@ class Problem:
 
     def jacobian(self, X: Any) -> Array:
         """The Jacobians (k, m, n) of F alone at the points X (k, n), in the user's signs."""
-        return self._at(X, lambda evaluator, X: evaluator.raw_jacobian(X) * evaluator.signs.reshape(-1, 1))
+
+        def compute(evaluator: Evaluator, X: Array) -> Array:
+            if evaluator.functions.jac is None:
+                learn_precision(evaluator, generic_points(evaluator.domain, 3, X[0]))
+            return evaluator.raw_jacobian(X) * evaluator.signs.reshape(-1, 1)
+
+        return self._at(X, compute)
 
     def evaluator(self, n_var: int | None = None, workers: Any = None) -> Evaluator:
         """A fresh view of the problem for one run of a solver."""

@@ -32,7 +32,7 @@ def sample_where_finite(
     F = evaluator.values(X)
     for _ in range(10):
         broken = np.flatnonzero(~finite_rows(F))
-        if len(broken) == 0 or evaluator.nfev + len(broken) > evaluator.max_eval:
+        if len(broken) == 0 or evaluator.nfev + len(broken) >= evaluator.max_eval:
             break
         X[broken] = sample(evaluator, rng, len(broken), near)
         F[broken] = evaluator.values(X[broken])

@@ -15,6 +15,8 @@ class Checkpoint:
     method: str
     seed: int
     tol: float
+    eps: float  # this and the next are what the first evaluations told of the functions' precision
+    noise: float
 
     def flatten(self) -> tuple[dict[str, Any], dict[str, dict[str, Array]]]:
         """Plain values and groups of arrays, for saving."""
@@ -22,8 +24,8 @@ class Checkpoint:
         groups = {"live": vars(state.live), "memory": dict(state.memory), "notes": state.notes}
         if state.finished:
             groups["finished"] = vars(Points.join(list(state.finished)))
-        header = {"method": self.method, "seed": self.seed, "tol": self.tol}
-        return header | {"iteration": state.iteration, "over": bool(state.over)}, groups
+        settings = {name: value for name, value in vars(self).items() if name != "state"}
+        return {"settings": settings, "iteration": state.iteration, "over": bool(state.over)}, groups
 
     @classmethod
     def restore(cls, header: dict[str, Any], groups: dict[str, dict[str, Array]]) -> "Checkpoint":
@@ -36,4 +38,4 @@ class Checkpoint:
             iteration=header["iteration"],
             over=header["over"],
         )
-        return cls(state, header["method"], header["seed"], header["tol"])
+        return cls(state, **header["settings"])

@@ -74,7 +74,8 @@ class GCGMMO:
         step: str | StepRule | None = None,
         distributed: bool = True,
     ) -> None:
-        self._params = [p for p in read_parameters("params", params) if p.requires_grad]
+        self._trains = {p: p.requires_grad for p in read_parameters("params", params)}
+        self._params = [p for p, trains in self._trains.items() if trains]
         if not self._params:
             raise ValueError("every parameter is frozen")
         self._in_ball = checks.choice("region", region, ["box", "ball"]) == "ball"
@@ -101,6 +102,8 @@ class GCGMMO:
         """
         if closure is None and not isinstance(self._rule, Diminishing):
             raise ValueError(f"{type(self._rule).__name__} searches along the step, so step() needs a closure")
+        if any(p.requires_grad != trains for p, trains in self._trains.items()):
+            raise ValueError("parameters have been frozen or unfrozen, which changes the set: make a new GCGMMO")
         tasks = read_losses(losses, self._memory["gradients"].shape[1] if self._memory else None)
         gradients = task_gradients(tasks, self._params)
         self.backward_passes += len(tasks)
@@ -113,19 +116,26 @@ class GCGMMO:
         memory = self._memory
         memory["gradients"] = J = J + self._averaging * (memory.get("gradients", J) - J)
 
+        sloped = J.any(axis=2)  # a task with no gradient, as with no labels, would block the others
+        rows = Rows.of(J, sloped | ~sloped.any())
         with np.errstate(all="ignore"):
             if self._l2:  # ℓ2 is the same for every task, so it is a proximal term centred on 0
-                solution = self._subproblems.proximal(x, Rows.of(J), np.full_like(x, 1 / self._l2), shift=-x)
+                solution = self._subproblems.proximal(x, rows, np.full_like(x, 1 / self._l2), shift=-x)
             else:
-                solution = self._subproblems.linear(x, Rows.of(J))
-        d = np.nan_to_num(solution.d) * J.any(axis=1)  # a parameter that no task uses stays as it is
-        theta = solution.values.max(axis=1) + self._l2 * dot(x + d / 2, d)
+                solution = self._subproblems.linear(x, rows)
+        # A parameter that no task uses stays as it is. In a ball it decays, since it takes up room.
+        d = np.nan_to_num(solution.d) * (J.any(axis=1) | self._in_ball)
+        theta = np.where(rows.cap > 0, solution.values, -np.inf).max(axis=1) + self._l2 * dot(x + d / 2, d)
 
         def change(_: Array, t: Array) -> Array:
             assert closure is not None
             self._assign(x + t * d)
-            with torch.enable_grad():
-                return self._objectives(read_losses(closure(), len(tasks)), x + t * d) - H
+            try:
+                with torch.enable_grad():
+                    reached = self._objectives(read_losses(closure(), len(tasks)), x + t * d)
+            finally:
+                self._assign(stored)
+            return np.where(rows.cap > 0, reached - H, -np.inf)
 
         self._assign(x + self._rule(Line(H, theta, dot(d, d), np.array([self.steps]), memory, change)) * d)
         self.weights, self.theta = torch.tensor(solution.weights[0]), float(theta[0])

@@ -61,9 +61,13 @@ def stacked(gradients: list[Gradients], j: int, param: Tensor) -> Tensor:
     return torch.stack(rows).reshape(len(rows), -1)
 
 
+def is_distributed() -> bool:
+    return dist.is_available() and dist.is_initialized()
+
+
 def over_processes(values: Tensor, distributed: bool) -> Tensor:
     """The mean over the processes of a distributed run."""
-    if not (distributed and dist.is_available() and dist.is_initialized()):
+    if not (distributed and is_distributed()):
         return values
     values = values.clone()
     dist.all_reduce(values)

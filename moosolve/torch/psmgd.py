@@ -15,6 +15,7 @@ from ..weighting import preferred, read_preference, weights_of_gram
 from .gradients import (
     Gradients,
     Losses,
+    is_distributed,
     leaves,
     over_processes,
     read_losses,
@@ -120,12 +121,11 @@ class PSMGD:
         w = self._held()
         lift = np.maximum(self._head_floor * self._even_share - np.abs(w), 0.0)
         if gradients:
-            roots = {p: _mixed(gradients, j, w if j < len(shared) else w + lift) for j, p in enumerate(shared + heads)}
+            mixed = {p: _mixed(gradients, j, w if j < len(shared) else w + lift) for j, p in enumerate(shared + heads)}
+            (_backward if is_distributed() else _accumulate)(mixed)
         else:
-            roots = _head_gradients(tasks, lift, shared) | {_weighted_loss(tasks, w): torch.ones(())}
-        # Going through autograd accumulates as usual, and lets DistributedDataParallel see the gradients.
-        used = {root: g for root, g in roots.items() if g is not None}
-        torch.autograd.backward(list(used), list(used.values()))
+            _accumulate(_head_gradients(tasks, lift, shared))
+            _weighted_loss(tasks, w).backward()
         self.steps += 1
         self.backward_passes += len(gradients) or 1
 
@@ -163,6 +163,19 @@ class PSMGD:
         units = preferred(self._preference, m) * (norms if self._normalize else 1.0)
         with np.errstate(all="ignore"):
             return weights_of_gram(host, self._weighting, units)
+
+
+def _accumulate(gradients: dict[Tensor, Tensor | None]) -> None:
+    """Add to ``.grad`` directly, since the parameters' hooks have already seen these gradients."""
+    for p, g in gradients.items():
+        if g is not None:
+            p.grad = g.clone() if p.grad is None else p.grad.add_(g)
+
+
+def _backward(gradients: dict[Tensor, Tensor | None]) -> None:
+    """Add to ``.grad`` through autograd, where DistributedDataParallel is waiting to average them."""
+    used = {p: g for p, g in gradients.items() if g is not None}
+    torch.autograd.backward(list(used), list(used.values()))
 
 
 def _on_tensor(weighting: Callable[[Tensor], Any], gram: Array) -> list:
