@@ -15,6 +15,9 @@ from .quality import volumes
 from .report import ms, timed, times
 
 
+ZFISTA_STEPS = 200  # some starts would take many minutes; stopping them early only favours zfista
+
+
 def market(n):
     """Five factors' loadings, each asset's own variance, and mean returns."""
     rng = np.random.default_rng(n)
@@ -103,8 +106,8 @@ def proximal():
     weights = np.array([1, 2]) / 50
     cases = {
         "JOS1, n = 50": (JOS1(50), problems.JOS1(50), None, (-2, 4), 100),
-        "JOS1 with ℓ1": (JOS1(50), problems.JOS1(50, l1_ratios=weights, l1_shifts=[0, 1]), weights, (-2, 4), 100),
-        "FDS, n = 10": (FDS(10), problems.FDS(10), None, (-2, 2), 10),
+        "JOS1 with ℓ1": (JOS1(50), problems.JOS1(50, l1_ratios=weights, l1_shifts=[0, 1]), weights, (-2, 4), 2),
+        "FDS, n = 10": (FDS(10), problems.FDS(10), None, (-2, 2), 2),
     }
 
     def rows():
@@ -116,7 +119,7 @@ def proximal():
             seconds, run = timed(lambda: moo.minimize(problem, moo.ProximalGradient(accelerated=True), x0=X))
             parts = (theirs.f, theirs.g, theirs.jac_f, theirs.prox_wsum_g)
             peer, ends = timed(
-                lambda: [minimize_proximal_gradient(*parts, x, nesterov=True).x for x in X[:starts]], 1, False
+                lambda: [minimize_proximal_gradient(*parts, x, nesterov=True, max_iter=ZFISTA_STEPS).x for x in X[:starts]], 1, False
             )
             criticality = np.median(moo.minimize(problem, "mgda", x0=ends, max_iter=0).criticality)
             ours, peer = seconds / 100, peer / starts

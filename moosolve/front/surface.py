@@ -11,6 +11,7 @@ from ..arrays import Array, combine, finite_rows, norm
 from ..model.evaluator import Evaluator
 from ..pareto import undominated
 from ..points import Points
+from ..status import Status
 from .archive import completed, farthest_first, nearest, scaled
 from .hypervolume import climb, greedy_by_volume
 from .tasks import IGNORE, LOWER, Tasks
@@ -32,9 +33,14 @@ class Surface:
 
     def choose(self, n_points: int) -> Array:
         """The rows that are nearest to where the points should lie."""
+        # A point without a certificate is passed over if others can stand in for it.
+        proven = self.front.status == Status.CONVERGED
+        usable = np.arange(len(proven))
+        if proven.sum() >= n_points and proven.mean() > 0.8:
+            usable = np.flatnonzero(proven | (self.Z < self.Z[proven].min(axis=0) - 1e-6).any(axis=1))
         wanted = (self.notes.get("wanted", self.front.F[:0]) - self.ideal) / self.span
-        distance, rows = nearest(self.Z, wanted)
-        return completed(self.Z, rows[np.argsort(distance[:, 0], kind="stable"), 0], n_points)
+        distance, rows = nearest(self.Z[usable], wanted)
+        return usable[completed(self.Z[usable], rows[np.argsort(distance[:, 0], kind="stable"), 0], n_points)]
 
     def plan(self, n_points: int, evaluator: Evaluator, rng: np.random.Generator) -> list[Tasks]:
         """The next tasks, if any. Updates ``notes``."""

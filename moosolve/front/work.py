@@ -132,7 +132,8 @@ def linearise(evaluator: Evaluator, work: Work, J: Array) -> Model:
         short = np.minimum(long, 1 / np.maximum(curvature, 10 * pull / np.minimum(work.radius, 0.3)))
         long = short if evaluator.domain.ball else long  # a ball's multiplier does not scale with the step
 
-    strongest = ELASTICITY * np.maximum(pull, work.radius / long)
+    satisfiable = (largest(b) <= 0) & (not evaluator.nonlinear)  # then a limit is hardly needed
+    strongest = np.where(satisfiable, ELASTICITY**2, ELASTICITY) * np.maximum(pull, work.radius / long)
     cap = np.where(lowered, np.inf, work.held * strongest[:, None] / or_one(steepness))
     floor = np.zeros(b.shape)
     if evaluator.nonlinear:

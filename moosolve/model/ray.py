@@ -39,8 +39,6 @@ class Ray:
         if count(lost):  # rounding has swallowed the change, but the slopes at both ends still tell it
             i = np.flatnonzero(lost.any(axis=1))
             trapezoid = apply(self.J[rows[i]] + evaluator.jacobian(Z[i], F[i]), Z[i] - X[i]) / 2
-            if evaluator.is_differenced:  # a rise within their noise is no evidence against the step
-                trapezoid -= apply(evaluator.gradient_noise(X[i], F[i]), np.abs(Z[i] - X[i]))
             if evaluator.domain.penalties:
                 trapezoid += evaluator.domain.penalty_change(X[i], Z[i])
             change[i] = np.where(lost[i], trapezoid, change[i])
