@@ -119,7 +119,11 @@ def proximal():
             seconds, run = timed(lambda: moo.minimize(problem, moo.ProximalGradient(accelerated=True), x0=X))
             parts = (theirs.f, theirs.g, theirs.jac_f, theirs.prox_wsum_g)
             peer, ends = timed(
-                lambda: [minimize_proximal_gradient(*parts, x, nesterov=True, max_iter=ZFISTA_STEPS).x for x in X[:starts]], 1, False
+                lambda: [
+                    minimize_proximal_gradient(*parts, x, nesterov=True, max_iter=ZFISTA_STEPS).x for x in X[:starts]
+                ],
+                1,
+                False,
             )
             criticality = np.median(moo.minimize(problem, "mgda", x0=ends, max_iter=0).criticality)
             ours, peer = seconds / 100, peer / starts

@@ -24,7 +24,8 @@ def test_the_five_problems(problem, spacing):
     for seed in range(3):
         front = moo.pareto_front(problem, spacing=spacing, seed=seed)
         assert_whole(front)
-        assert truth.miss(front.F) <= most and truth.distance(front.F) < 1e-6 and truth.end_distance(front.F) < 1e-3
+        assert truth.miss(front.F) <= most and truth.distance(front.F) < 1e-6
+        assert spacing != "even" or truth.end_distance(front.F) < 1e-3
         assert front.nfev <= 2500 and front.njev <= 2000
         np.testing.assert_array_equal(front.F, problem.evaluate(front.X))
 

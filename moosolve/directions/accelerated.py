@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, apply, dot, finite_rows, norm, or_one
+from ..arrays import Array, dot, finite_rows, norm, or_one
 from ..backtracking import backtrack
 from ..criticality import gradient_sizes
 from ..model.evaluator import Evaluator
@@ -48,8 +48,6 @@ class Accelerated(Direction):
             move.d[rows], move.slopes[rows], move.weights[rows] = trial.d, trial.slopes, trial.weights
             ascends[rows] = change.max(axis=1) > 0
             bound = np.where(mask, trial.slopes, -np.inf).max(axis=1) + dot(d, d) / (2 * step)
-            if evaluator.is_differenced:  # the slopes are no better than their noise
-                bound += apply(evaluator.gradient_noise(Y[rows], F[rows]), np.abs(d)).max(axis=1)
             return change.max(axis=1) <= bound + 1e-9 * np.abs(bound)
 
         fraction = backtrack(np.ones(k), 0.5, accepts)

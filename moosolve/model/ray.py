@@ -39,6 +39,10 @@ class Ray:
         if count(lost):  # rounding has swallowed the change, but the slopes at both ends still tell it
             i = np.flatnonzero(lost.any(axis=1))
             trapezoid = apply(self.J[rows[i]] + evaluator.jacobian(Z[i], F[i]), Z[i] - X[i]) / 2
+            if evaluator.is_differenced:  # the flattest objective decides; the others may rise within their noise
+                steepness = norm(self.J[rows[i]])
+                doubt = apply(evaluator.gradient_noise(X[i], F[i]), np.abs(Z[i] - X[i]))
+                trapezoid -= doubt * (steepness > steepness.min(axis=1, keepdims=True))
             if evaluator.domain.penalties:
                 trapezoid += evaluator.domain.penalty_change(X[i], Z[i])
             change[i] = np.where(lost[i], trapezoid, change[i])
