@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, clip, dot, largest, or_one
+from ..arrays import Array, clip, count, dot, largest, or_one
 from ..model.evaluator import Evaluator
 from ..pareto import undominated
 from ..points import Points
@@ -48,10 +48,13 @@ def best_of(points: Points, evaluator: Evaluator, least_span: Array | float = 0.
     rows = rows[np.argsort(points.status[rows] != Status.CONVERGED, kind="stable")]  # of equals, the first stays
     span = scaled(points.F[rows[undominated(points.F[rows])]], least_span)[2]
     Z = (points.F[rows] - points.F[rows].min(axis=0)) / span
-    Z = Z + HANDICAP * (points.status[rows] != Status.CONVERGED)[:, None]
     # A point that wins next to nothing in one objective, at a great loss in another, is only weakly optimal.
-    keep = undominated(Z + FAINT / 2 * Z.sum(axis=1, keepdims=True), keep_copies=False)
-    rows, Z = rows[keep], Z[keep]
+    total, unproven = Z.sum(axis=1, keepdims=True), points.status[rows] != Status.CONVERGED
+    tilted = Z + FAINT / 2 * total
+    best = undominated(tilted + HANDICAP * unproven[:, None], keep_copies=False)
+    if count(rivals := best & unproven):  # beside a great loss, the handicap does not matter
+        best[best] = ~dominated(np.hstack([tilted, total])[best], by=np.hstack([tilted, total + 0.01])[rivals])
+    rows, Z = rows[best], Z[best]
     cell = np.round(Z / SAME) @ np.sqrt(np.arange(2.0, Z.shape[1] + 2) + np.pi)
     rows = rows[np.unique(cell, return_index=True)[1]]
     rows = rows[undominated(points.F[rows], keep_copies=False)]
@@ -61,11 +64,11 @@ def best_of(points: Points, evaluator: Evaluator, least_span: Array | float = 0.
     return points.take(rows[np.argsort(points.F[rows, 0], kind="stable")])
 
 
-def farthest_first(Z: Array, distance2: Array, count: int, least: float = 0.0) -> list[int]:
-    """Up to ``count`` rows, each the farthest from those taken, given squared distances to earlier ones."""
+def farthest_first(Z: Array, distance2: Array, most: int, least: float = 0.0) -> list[int]:
+    """Up to ``most`` rows, each the farthest from those taken, given squared distances to earlier ones."""
     taken: list[int] = []
     distance2, squares, doubled = distance2.copy(), dot(Z, Z), 2 * Z.T.copy()
-    while len(taken) < count and len(Z) and distance2[i := int(distance2.argmax())] > least**2:
+    while len(taken) < most and len(Z) and distance2[i := int(distance2.argmax())] > least**2:
         taken.append(i)
         np.minimum(distance2, squares - Z[i] @ doubled + squares[i], out=distance2)
         distance2[i] = 0.0
@@ -79,11 +82,11 @@ def nearest(Z: Array, queries: Array, k: int = 1) -> tuple[Array, Array]:
     return KDTree(Z).query(queries, np.arange(1, min(k, len(Z)) + 1))
 
 
-def completed(Z: Array, rows: Array, count: int) -> Array:
-    """``count`` rows if there are that many: each objective's best, the given ones, then the farthest."""
+def completed(Z: Array, rows: Array, k: int) -> Array:
+    """k rows if there are that many: each objective's best, the given ones, then the farthest from those."""
     rows = np.concatenate([Z.argmin(axis=0), rows])
-    rows = rows[np.sort(np.unique(rows, return_index=True)[1])][:count]
-    if len(rows) < min(count, len(Z)):
+    rows = rows[np.sort(np.unique(rows, return_index=True)[1])][:k]
+    if len(rows) < min(k, len(Z)):
         distance2 = nearest(Z[rows], Z)[0][:, 0] ** 2
-        rows = np.concatenate([rows, np.array(farthest_first(Z, distance2, count - len(rows), 1e-6), int)])
+        rows = np.concatenate([rows, np.array(farthest_first(Z, distance2, k - len(rows), 1e-6), int)])
     return np.sort(rows)

@@ -14,6 +14,8 @@ from ..subproblems.solver import Solution
 from .face import Face, conjugate_gradients
 from .work import Model, Work, reachable
 
+SLOW, PASSES = 4, 5  # from this step on, Newton's step is revised up to this many times
+
 
 @dataclass
 class Step:
@@ -79,7 +81,32 @@ def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Soluti
     solution = _solve(
         evaluator, work, model, b, model.long, start=proximal.multipliers, shift=shift, pinned=proximal.pinned
     )
+    if count(has_room) and not domain.ball:
+        solution, face = _on_smaller_faces(evaluator, work, model, solution, face, hessian, forcing)
     return Step(solution.d, solution.values, face)
+
+
+def _on_smaller_faces(
+    evaluator: Evaluator, work: Work, model: Model, solution: Solution, face: Face, hessian: "_Hessian", forcing: Array
+) -> tuple[Solution, Face]:
+    """Where bounds or kinks have stopped some variables short, let the others make up for it.
+
+    That costs as much as a step, so it is kept for tasks that are slow.
+    """
+    scale, b = evaluator.scale, reachable(model, work.radius)
+    for _ in range(PASSES):
+        rows = np.flatnonzero((work.nit >= SLOW) & (face.free > solution.free).any(axis=1))
+        if len(rows) == 0:
+            break
+        solution.free &= work.movable
+        face, slope = _face(evaluator, work, model, solution), combine(solution.multipliers, solution.normals)
+        gradient = np.zeros(slope.shape)
+        gradient[rows] = slope[rows] * scale + hessian(rows, solution.d[rows] / scale, longest=1.0)
+        u = _minimise(hessian, face, face.along(gradient) * face.has_room()[:, None], work.radius, forcing)
+        shift = solution.d + u * scale + model.long[:, None] * scale**2 * slope
+        options = {"start": solution.multipliers, "shift": shift, "pinned": solution.pinned}
+        solution = _solve(evaluator, work, model, b, model.long, **options)
+    return solution, face
 
 
 def _minimise(hessian: "_Hessian", face: Face, gradient: Array, radius: Array, forcing: Array) -> Array:

@@ -67,7 +67,7 @@ def _dilution(F: Array) -> float:
     F = F[finite_rows(F)]
     spread = np.ptp(F, axis=0) if len(F) else np.zeros(F.shape[1])
     ratio = (np.abs(F).max(axis=0, initial=0.0) / spread)[spread > 0].max(initial=1.0)
-    return float(100 ** np.floor(np.log10(ratio) / 2))
+    return float(100 ** np.ceil(np.log10(ratio) / 2) if ratio > 300 else 1)
 
 
 def _check_jacobian(evaluator: Evaluator, name: str, values: Callable[[Array], Array], J: Array, X: Array) -> None:
