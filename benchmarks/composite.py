@@ -14,7 +14,6 @@ from . import peers, report
 from .quality import volumes
 from .report import ms, timed, times
 
-
 ZFISTA_STEPS = 200  # some starts would take many minutes; stopping them early only favours zfista
 
 

@@ -103,14 +103,7 @@ def rows_of(name, logs):
     for method, loss, rank in zip(METHODS, delta_m(tests, single[2:], True), mean_rank(tests, True), strict=True):
         seconds, curve = logs[method].curve()
         reached = f"{seconds[np.argmax(curve <= threshold)]:.0f} s to {threshold:.3f}"
-        yield [
-            method,
-            *percents(logs[method].accuracies),
-            f"{loss:+.2f}",
-            rank,
-            f"{logs[method].passes:,}",
-            reached,
-        ]
+        yield [method, *percents(logs[method].accuracies), f"{loss:+.2f}", rank, f"{logs[method].passes:,}", reached]
     for method, values in PAPER[name].items():
         yield [f"*paper: {method}*", *percents(values), "", "", "", ""]
 
@@ -125,10 +118,7 @@ def main(arguments=None):
     parser.add_argument("--out", type=Path, default=report.RESULTS)
     options = parser.parse_args(arguments)
 
-    fashion, digits = (
-        read_folder(options.fashion),
-        read_folder(options.mnist) if options.mnist else mnist_subset(),
-    )
+    fashion, digits = (read_folder(options.fashion), read_folder(options.mnist) if options.mnist else mnist_subset())
     sources = {"fashion": (fashion, fashion), "mnist": (digits, digits), "fashion-mnist": (fashion, digits)}
     fig, axes = plt.subplots(1, 3, figsize=(12, 3.8), layout="constrained")
     for ax, (name, (first, second)) in zip(axes, sources.items(), strict=True):
@@ -138,17 +128,7 @@ def main(arguments=None):
         data = [compose(first[i], second[i], count, rng) for i, count in enumerate((size, size // 6))]
         folder = options.logs / f"{name}-{size}-{options.epochs}"
         logs = {m: train_once(folder / f"{m}.json", m, *data, options.epochs) for m in BASELINES + METHODS}
-        header = [
-            "Method",
-            "Train 1",
-            "Train 2",
-            "Test 1",
-            "Test 2",
-            "Δm%",
-            "Mean Rank",
-            "Passes",
-            "Time to loss",
-        ]
+        header = ["Method", "Train 1", "Train 2", "Test 1", "Test 2", "Δm%", "Mean Rank", "Passes", "Time to loss"]
         report.table(f"multi-{name}", header, rows_of(name, logs), options.out)
         for method in METHODS:
             ax.semilogy(*logs[method].curve(), label=method, linewidth=1)

@@ -13,11 +13,7 @@ def variant(base, seed: int, bend: float = 0.25) -> Problem:
     """The same front as a test problem's, from a Pareto set that is shifted, reflected and bent."""
     rng, n = np.random.default_rng(seed), base.n_var
     low, high = base.bounds.T
-    sign, phase, waves = (
-        rng.choice([-1.0, 1.0], n),
-        rng.uniform(0, 2 * np.pi, n - 1),
-        rng.uniform(2, 6, n - 1),
-    )
+    sign, phase, waves = (rng.choice([-1.0, 1.0], n), rng.uniform(0, 2 * np.pi, n - 1), rng.uniform(2, 6, n - 1))
     on_a_face = low[-1] == 0  # the ZDT family: its other variables become squared distances from a curve
     shift = np.append(0, rng.uniform(0.3, 0.7, n - 1)) if on_a_face else rng.uniform(-0.15, 0.15, n) * (high - low)
     waves = waves if on_a_face else waves / 4

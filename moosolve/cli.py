@@ -147,8 +147,7 @@ def _write(result: Result, problem: Problem, options: argparse.Namespace) -> Non
         ax = result.plot(true_front=problem)
         if not ax.get_title() and len(result.names) in (2, 3):
             ax.set_title(
-                type(problem).__name__ if type(problem) is not Problem else Path(options.problem).stem,
-                parse_math=False,
+                type(problem).__name__ if type(problem) is not Problem else Path(options.problem).stem, parse_math=False
             )
         ax.figure.savefig(options.plot, dpi=150)
 

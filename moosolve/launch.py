@@ -16,9 +16,9 @@ from .model.evaluator import Evaluator
 from .model.inspection import inspect
 from .model.problem import Problem
 from .points import Points, State
-from .resuming import checkpoint_of, resumed
 from .results.history import Recorder
 from .results.result import Result
+from .resuming import checkpoint_of, resumed
 
 MOST_NUMBERS = 200_000_000  # starts × variables
 

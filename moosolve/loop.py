@@ -82,12 +82,7 @@ class Loop:
         return self._assemble(points, status, " ".join(filter(None, remarks)), history, checkpoint)
 
     def _assemble(
-        self,
-        points: Points,
-        status: Array,
-        message: str,
-        history: History | None,
-        checkpoint: Checkpoint | None,
+        self, points: Points, status: Array, message: str, history: History | None, checkpoint: Checkpoint | None
     ) -> Result:
         evaluator = self.run.evaluator
         return Result(

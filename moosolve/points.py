@@ -37,16 +37,7 @@ class Points(Batch):
         unknown = np.full(k, np.nan)
         status = np.where(finite_rows(F), Status.RUNNING, Status.NON_FINITE)
         return cls(
-            X,
-            F,
-            F * np.nan,
-            np.arange(k),
-            status,
-            np.zeros(k, int),
-            np.full(k, np.inf),
-            np.zeros(k),
-            unknown,
-            unknown,
+            X, F, F * np.nan, np.arange(k), status, np.zeros(k, int), np.full(k, np.inf), np.zeros(k), unknown, unknown
         )
 
 

@@ -15,8 +15,5 @@ def objectives(x):
 
 
 problem = moo.Problem(
-    objectives,
-    bounds=[(1, 6), (2, 15)],
-    names=["surface (cm²)", "volume (cm³)"],
-    maximize=[False, True],
+    objectives, bounds=[(1, 6), (2, 15)], names=["surface (cm²)", "volume (cm³)"], maximize=[False, True]
 )

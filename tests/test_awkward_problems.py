@@ -91,9 +91,7 @@ def test_bad_descriptions(options, cause):
 @pytest.mark.parametrize("how", ["front", "mgda"])
 @pytest.mark.parametrize("jac", [None, bowls_jac])
 @pytest.mark.parametrize(
-    "bounds",
-    [None, [(None, 5), (-np.inf, None)], Bounds(-3, 3), [(-1e6, 1e6)] * 2, [(-1e10, 1e10)] * 2],
-    ids=str,
+    "bounds", [None, [(None, 5), (-np.inf, None)], Bounds(-3, 3), [(-1e6, 1e6)] * 2, [(-1e10, 1e10)] * 2], ids=str
 )
 def test_loose_bounds(how, jac, bounds):
     run = solve(moo.Problem(bowls, jac, bounds=bounds, n_var=2), how)
@@ -118,11 +116,7 @@ def test_awkward_starts(how):
     run = solve(bowls_problem(), how, x0=x0)
     assert_solved(run)
     assert "outside" in run.message and x0[0, 0] == 9
-    for bad, cause in (
-        ([np.nan, 0], "x0 contains NaN"),
-        ([1, 2, 3], "3 variables"),
-        (np.empty((0, 2)), "no points"),
-    ):
+    for bad, cause in (([np.nan, 0], "x0 contains NaN"), ([1, 2, 3], "3 variables"), (np.empty((0, 2)), "no points")):
         with pytest.raises(ValueError, match=cause):
             solve(bowls_problem(), how, x0=bad)
 
@@ -233,10 +227,7 @@ def test_a_wrong_weighted_gradient_is_named():
 def test_right_jacobians_raise_no_alarm(seed):
     rng = np.random.default_rng(seed)
     A, unit = rng.standard_normal((30, 4)), 10 ** rng.uniform(-6, 6, 4)
-    kinked = (
-        lambda x: [np.abs(A @ x).sum(), (A @ x).max()],
-        lambda x: [np.sign(A @ x) @ A, A[(A @ x).argmax()]],
-    )
+    kinked = (lambda x: [np.abs(A @ x).sum(), (A @ x).max()], lambda x: [np.sign(A @ x) @ A, A[(A @ x).argmax()]])
     wavy = (lambda x: np.sin(300 * A[:2] @ x), lambda x: 300 * np.cos(300 * A[:2] @ x)[:, None] * A[:2])
     cancelling = (lambda x: (A[:2] @ x + 1e7) - 1e7, lambda x: A[:2])
     for fun, jac in (kinked, wavy, cancelling):

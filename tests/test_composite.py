@@ -15,11 +15,7 @@ CENTERS = np.array([[1.0, 0.4, -0.5], [-0.5, 1.0, 0.6]])
 KINDS = {
     "simplex": ({"constraints": moo.Simplex()}, lambda v: [v >= 0, cp.sum(v) == 1], 0),
     "ball": ({"constraints": moo.Ball(0.5)}, lambda v: [cp.norm(v) <= 0.5], 0),
-    "l1 ball": (
-        {"constraints": moo.L1Ball(0.6), "penalty": moo.L1(0.2)},
-        lambda v: [cp.norm1(v) <= 0.6],
-        0.2,
-    ),
+    "l1 ball": ({"constraints": moo.L1Ball(0.6), "penalty": moo.L1(0.2)}, lambda v: [cp.norm1(v) <= 0.6], 0.2),
     "polytope": (
         {"constraints": LinearConstraint(np.ones(3), ub=0.5), "bounds": (0, None)},
         lambda v: [v >= 0, cp.sum(v) <= 0.5],

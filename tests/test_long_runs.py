@@ -38,10 +38,7 @@ def test_the_seed_decides_and_global_state_is_untouched(how):
 
 
 NOISY = moo.Problem(
-    bowls,
-    lambda x, batch=0: 2 * np.array([x, x - 1]) + batch,
-    n_var=2,
-    sampler=lambda rng: rng.normal(size=2),
+    bowls, lambda x, batch=0: 2 * np.array([x, x - 1]) + batch, n_var=2, sampler=lambda rng: rng.normal(size=2)
 )
 
 

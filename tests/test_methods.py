@@ -64,9 +64,7 @@ def test_alone_and_in_a_batch(method):
 def test_units_of_objectives(how, scale):
     unit = np.broadcast_to(scale, 2)
     run = solve(
-        bowls_problem(fun=lambda x: unit * bowls(x), jac=lambda x: unit[:, None] * bowls_jac(x)),
-        how,
-        x0=[3, -2],
+        bowls_problem(fun=lambda x: unit * bowls(x), jac=lambda x: unit[:, None] * bowls_jac(x)), how, x0=[3, -2]
     )
     assert (off_segment(run.X[run.converged]) < 1e-5).all()
     assert run.converged.all() or (np.ndim(scale) and how != "front")

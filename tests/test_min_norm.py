@@ -22,9 +22,7 @@ def certificate(G, w):
     gap, unit = np.vecdot(d, d)[:, None] - np.matvec(G, d), lengths * np.vecdot(w, lengths)[:, None]
     zero_row = (lengths == 0).any(axis=1)  # then the point must be 0, on the scale of the others
     return np.where(
-        zero_row,
-        np.linalg.norm(d, axis=1) / (lengths.max(axis=1) + 1e-300),
-        (gap / (unit + 1e-300)).max(axis=1),
+        zero_row, np.linalg.norm(d, axis=1) / (lengths.max(axis=1) + 1e-300), (gap / (unit + 1e-300)).max(axis=1)
     ).max()
 
 

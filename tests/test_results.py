@@ -51,14 +51,7 @@ def test_names_stay_text(front):
     np.testing.assert_array_equal(np.array(rows)[:, :4].astype(float), np.hstack([front.F, front.X]))
     assert list(front.to_pandas().columns[:2]) == NAMES
     assert "<b>" not in front._repr_html_() and "&lt;b&gt;" in front._repr_html_() and NAMES[0] in repr(front)
-    for draw in (
-        plot.front,
-        plot.parallel_coordinates,
-        plot.scatter_matrix,
-        plot.weights,
-        plot.ranks,
-        plot.paths,
-    ):
+    for draw in (plot.front, plot.parallel_coordinates, plot.scatter_matrix, plot.weights, plot.ranks, plot.paths):
         np.ravel(draw(front))[0].figure.savefig("figure.png")  # as mathematics, the name would not parse
     assert front.plot().get_ylabel().startswith(NAMES[1])
 

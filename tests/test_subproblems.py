@@ -88,10 +88,7 @@ SETS = {
         lambda v: [cp.norm1(v) <= 2, v >= -0.5, v <= 1],
     ),
     "polytope": (
-        {
-            "constraints": LinearConstraint(A, [-1, -np.inf, 0.2, -2], [1, 0.5, 0.2, np.inf]),
-            "bounds": (-1, 1),
-        },
+        {"constraints": LinearConstraint(A, [-1, -np.inf, 0.2, -2], [1, 0.5, 0.2, np.inf]), "bounds": (-1, 1)},
         lambda v: [cp.abs(A[0] @ v) <= 1, A[1] @ v <= 0.5, A[2] @ v == 0.2, A[3] @ v >= -2, cp.abs(v) <= 1],
     ),
     "cvxpy": ({"constraints": moo.ConvexSet(lambda x: [cp.norm(x, 4) <= 1])}, lambda v: [cp.norm(v, 4) <= 1]),
@@ -117,10 +114,7 @@ def test_every_subproblem_against_cvxpy(kind, penalty, m, lr, monkeypatch):
         monkeypatch.setattr(Subproblems, "_through_cvxpy", None)
     solver = moo.Problem(lambda x: x, n_var=N, penalty=make(m), **options).evaluator().subproblems
     rng = np.random.default_rng(m)
-    X, J = (
-        solver.project(rng.standard_normal((4, N)) * [[0.1], [0.3], [1], [3]]),
-        rng.standard_normal((4, m, N)),
-    )
+    X, J = (solver.project(rng.standard_normal((4, N)) * [[0.1], [0.3], [1], [3]]), rng.standard_normal((4, m, N)))
     solution = solver.linear(X, Rows.of(J)) if lr is None else solver.proximal(X, Rows.of(J), np.full(X.shape, lr))
 
     v = cp.Variable(N)

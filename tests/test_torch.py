@@ -229,10 +229,7 @@ def test_mistakes():
 def test_the_experiment_in_miniature(tmp_path):
     rng = np.random.default_rng(0)
     for part in ("train", "t10k"):
-        for name, a in (
-            ("images-idx3", rng.integers(256, size=(40, 28, 28))),
-            ("labels-idx1", np.arange(40) % 10),
-        ):
+        for name, a in (("images-idx3", rng.integers(256, size=(40, 28, 28))), ("labels-idx1", np.arange(40) % 10)):
             header = bytes([0, 0, 8, a.ndim]) + np.array(a.shape, ">u4").tobytes()
             Path(f"{part}-{name}-ubyte.gz").write_bytes(gzip.compress(header + a.astype(np.uint8).tobytes()))
     multi_task.main(["--fashion", ".", "--mnist", ".", "--epochs", "1", "--size", "600", "--out", "out"])

@@ -66,8 +66,6 @@ def certified(evaluator: Evaluator, work: Work, tol: float, probe: bool) -> Poin
     failure = np.where(silent & (total > 0), Status.FLAT, Status.STALLED) if probe else Status.RUNNING
     failure = np.where(np.isnan(total), Status.NON_FINITE, failure)
     status = np.where(
-        points.status == Status.INFEASIBLE,
-        points.status,
-        np.where(criticality <= tol, Status.CONVERGED, failure),
+        points.status == Status.INFEASIBLE, points.status, np.where(criticality <= tol, Status.CONVERGED, failure)
     )
     return points.replace(status=status, criticality=criticality, weights=w[:, :m] / total[:, None])

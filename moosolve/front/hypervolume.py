@@ -19,12 +19,9 @@ def greedy_by_volume(Z: Array, ends: Array, count: int, rng: np.random.Generator
     The volume is the mean of rᵐ over random rays from the reference point, where r is how far a ray runs
     inside the dominated region. That costs nothing exponential in m.
     """
-    Z, m = Z[: max(MOST_CANDIDATES, 2 * count)], Z.shape[1]
+    Z, m = Z[: max(MOST_CANDIDATES, 2 * count, ends.max() + 1)], Z.shape[1]
     rays = np.abs(rng.standard_normal((RAYS, m)))
-    inverse, depth = (
-        (norm(rays)[:, None] / rays).astype(np.float32),
-        np.maximum(REFERENCE - Z, 0).astype(np.float32),
-    )
+    inverse, depth = ((norm(rays)[:, None] / rays).astype(np.float32), np.maximum(REFERENCE - Z, 0).astype(np.float32))
     reach = np.outer(depth[:, 0], inverse[:, 0])
     for i in range(1, m):
         np.minimum(reach, np.outer(depth[:, i], inverse[:, i]), out=reach)

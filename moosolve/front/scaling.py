@@ -24,11 +24,7 @@ def natural_scale(evaluator: Evaluator, x: Array) -> Array:
     ):
         return given
     scale, measured = np.where(domain.bounded, given, np.maximum(np.abs(x), 1.0)), np.zeros(domain.n, bool)
-    slope, bend, todo = (
-        np.zeros((domain.n, f.size)),
-        np.zeros((domain.n, f.size)),
-        domain.lower < domain.upper,
-    )
+    slope, bend, todo = (np.zeros((domain.n, f.size)), np.zeros((domain.n, f.size)), domain.lower < domain.upper)
     for _ in range(PASSES):
         j = np.flatnonzero(todo)
         slope[j], bend[j] = _parabolas(evaluator, x, f, j, scale[j] / 4)

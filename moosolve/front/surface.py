@@ -78,18 +78,18 @@ class Surface:
         w = rng.dirichlet(np.full(corners.shape[1], 0.7), count)
         w[:, 1:] *= np.where(rng.random((count, 1)) < reach, -rng.uniform(0, 2, (count, 1)), 1.0)
         w[:, 0] = 1 - w[:, 1:].sum(axis=1)
-        return (
-            combine(w, self.front.X[corners]),
-            combine(w, self.Z[corners]),
-            norm(self.Z[others] - self.Z[parent][:, None]).max(axis=1),
-        )
+        X = np.zeros((count, self.front.X.shape[1]))
+        for share, corner in zip(w.T, corners.T, strict=True):
+            X += share[:, None] * self.front.X[corner]
+        return X, combine(w, self.Z[corners]), norm(self.Z[others] - self.Z[parent][:, None]).max(axis=1)
 
     def _values(self, evaluator: Evaluator, X: Array) -> Array:
         """Scaled values, or NaN where a point is clearly infeasible."""
         Z = (evaluator.values(X) - self.ideal) / self.span
         if evaluator.nonlinear:
-            c = evaluator.constraints(X)
-            Z[~(c[:, ~evaluator.equality] <= 0.02 * np.nanstd(c, axis=0)[~evaluator.equality]).all(axis=1)] = np.nan
+            c = evaluator.constraints(X)[:, ~evaluator.equality]
+            spread = np.nan_to_num(c, posinf=0, neginf=0).std(axis=0)
+            Z[~(c <= 0.02 * spread).all(axis=1)] = np.nan
         return np.where(finite_rows(Z)[:, None], Z, np.nan)
 
     def _competitive(self, Z: Array) -> Array:
@@ -109,11 +109,8 @@ class Surface:
 
         # Descent on some of the objectives ends on the front's boundary.
         rows = rng.integers(len(known), size=2 * m)
-        role = np.where(
-            rng.random((len(rows), m)).argsort(axis=1) <= rng.integers(1, m - 1, (len(rows), 1)),
-            LOWER,
-            IGNORE,
-        )
+        kept = rng.random((len(rows), m)).argsort(axis=1) <= rng.integers(1, m - 1, (len(rows), 1))
+        role = np.where(kept, LOWER, IGNORE)
         edges = Tasks.new(known[rows], m, role, slack=np.inf, radius=0.1, lr=self.front.step[rows], scout=True)
         return [self._descents(X[outliers], Z[outliers]), edges]
 

@@ -41,7 +41,8 @@ class FrontTracer(Method):
         return "pareto_front"
 
     def check(self, evaluator: Evaluator) -> None:
-        """Every problem is accepted."""
+        if evaluator.m > 2:
+            checks.count("with three or more objectives, n_points", self.n_points, 1, MOST_POINTS // 10)
 
     def first_points(self, run: Run, given: Array | None, k: int) -> Points:
         evaluator = run.evaluator

@@ -116,10 +116,8 @@ def step_along(
     def change(rows: Array, t: Array) -> Array:
         if everyone_runs:
             return direction.merit(ray.change(rows, t), at, move, rows)
-        changes, runs = (
-            np.full((len(rows), values.shape[1]), -np.inf),
-            running[rows],
-        )  # the rest accept any step
+        runs = running[rows]
+        changes = np.full((len(rows), values.shape[1]), -np.inf)  # the points that have stopped accept any step
         if runs.any():
             changes[runs] = direction.merit(ray.change(rows[runs], t[runs]), at, move, rows[runs])
         return changes
@@ -127,14 +125,7 @@ def step_along(
     values = direction.merit(at.F, at.replace(mask=np.ones_like(at.mask)), move, ALL)
     theta = np.minimum(largest(direction.merit(move.slopes, at, move, ALL)), 0.0)
     line = Line(
-        values,
-        theta,
-        dot(ray.d, ray.d),
-        points.nit,
-        memory,
-        change,
-        evaluator.specification.lipschitz,
-        shortest,
+        values, theta, dot(ray.d, ray.d), points.nit, memory, change, evaluator.specification.lipschitz, shortest
     )
     t = np.where(running, rule(line), 0.0)
     X, F = ray.land(t)

@@ -9,7 +9,6 @@ import numpy as np
 from .. import checks
 from ..arrays import Array, combine, finite_rows, with_rows
 from ..directions.proximal import common_descent, weighted_descent
-from ..model.evaluator import Evaluator
 from ..model.ray import moved
 from ..points import Memory, Points, State
 from ..schedule import Schedule, Weights, WeightSchedule, value_at

@@ -79,10 +79,7 @@ def _check_jacobian(evaluator: Evaluator, name: str, values: Callable[[Array], A
     h = np.minimum(evaluator.difference_steps(X), np.minimum(X - bounds[0], bounds[1] - X) / 3)
     rng = np.random.default_rng(0)
     direction, wrong = rng.uniform(0.5, 1, (k, n)) * rng.choice([-1, 1], (k, n)), np.True_
-    for v in (
-        h * direction,
-        h * direction / 30,
-    ):  # long steps can miss fast ripples, so short ones must agree
+    for v in (h * direction, h * direction / 30):  # long steps can miss fast ripples, so short ones must agree
         F = values((X + np.array([1, -1, 2, -2])[:, None, None] * v).reshape(-1, n)).reshape(4, k, -1)
         near, far = (F[0] - F[1]) / 2, (F[2] - F[3]) / 4
         doubt = 10 * np.abs(near - far) + 30 * eps * np.abs(F).max(axis=0)

@@ -63,12 +63,7 @@ def front(
     style = {"s": 28, "zorder": 2, "edgecolors": "white", "linewidths": 0.3} | style
     dots = ax.scatter(*table.F[table.converged].T, label=label, **style)
     if not table.converged.all():
-        crosses = {
-            "s": 22,
-            "marker": "x",
-            "linewidths": 1,
-            "color": dots.get_facecolor()[0] if label else "C1",
-        }
+        crosses = {"s": 22, "marker": "x", "linewidths": 1, "color": dots.get_facecolor()[0] if label else "C1"}
         ax.scatter(*table.F[~table.converged].T, label=None if label else "not converged", **crosses)
     for (text, row), marker in zip(marks.items(), "osD^v" * len(marks), strict=False):
         ax.plot(*table.F[[row]].T, marker, ms=12, mfc="none", mec=ACCENT, mew=2, zorder=5, label=text)

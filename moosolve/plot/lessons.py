@@ -126,14 +126,7 @@ def ranks(result: Any, ax: Any = None) -> Any:
     for level in np.unique(levels[drawn]):
         F = table.F[drawn & (levels == level)]
         color, label = (f"C{level}", f"rank {level}") if level < 4 else ("0.7", "later" if level == 4 else None)
-        ax.plot(
-            *F[np.argsort(sign * F[:, 0])].T,
-            "o-",
-            drawstyle="steps-post",
-            linewidth=0.9,
-            color=color,
-            label=label,
-        )
+        ax.plot(*F[np.argsort(sign * F[:, 0])].T, "o-", drawstyle="steps-post", linewidth=0.9, color=color, label=label)
     label_axes(ax, table.names)
     legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -45,14 +45,7 @@ def paths(result: Any, problem: Any = None, ax: Any = None) -> Any:
         for i, (values, name) in enumerate(zip(problem.evaluate(points).T, table.names, strict=True)):
             levels = np.unique(np.nanquantile(values, np.linspace(0.1, 0.95, 7) ** 2))
             ax.contour(
-                x,
-                y,
-                values.reshape(x.shape),
-                levels,
-                colors=f"C{i}",
-                alpha=0.5,
-                linewidths=1,
-                linestyles="solid",
+                x, y, values.reshape(x.shape), levels, colors=f"C{i}", alpha=0.5, linewidths=1, linestyles="solid"
             )
             ax.plot([], [], color=f"C{i}", alpha=0.5, label=name)
     else:

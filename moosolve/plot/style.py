@@ -28,9 +28,7 @@ class Table:
         maximize = getattr(result, "maximize", [False] * F.shape[1])
         labels = [name + " (max)" * bool(up) for name, up in zip(names, maximize, strict=True)]
         return cls(
-            np.where(finite_rows(F)[:, None], F, np.nan),
-            getattr(result, "converged", np.ones(len(F), bool)),
-            labels,
+            np.where(finite_rows(F)[:, None], F, np.nan), getattr(result, "converged", np.ones(len(F), bool)), labels
         )
 
 

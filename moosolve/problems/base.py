@@ -18,13 +18,7 @@ class TestProblem(Problem, ABC):
 
     def __init__(self, bounds: Any, n_var: int, **options: Any) -> None:
         super().__init__(
-            self.values,
-            self.gradients,
-            bounds=bounds,
-            n_var=n_var,
-            vectorized=True,
-            check_jac=False,
-            **options,
+            self.values, self.gradients, bounds=bounds, n_var=n_var, vectorized=True, check_jac=False, **options
         )
 
     @abstractmethod

@@ -209,10 +209,7 @@ class Result:
         rest += [("status", status), ("criticality", self.criticality)]
         rest += [] if brief else [("violation", self.violation), ("nit", self.nit)]
         # An objective keeps its name, and any column that it collides with gives way.
-        return [
-            *zip(self.names, self.F.T, strict=True),
-            *((name + "_" * (name in self.names), c) for name, c in rest),
-        ]
+        return [*zip(self.names, self.F.T, strict=True), *((name + "_" * (name in self.names), c) for name, c in rest)]
 
     def _signs(self) -> Array:
         return np.where(self.maximize, -1.0, 1.0)

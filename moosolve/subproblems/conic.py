@@ -25,11 +25,7 @@ def solve_checked(problem: Any, tolerance: float = 1e-10) -> str:
         with warnings.catch_warnings(), suppress(cp.SolverError):
             warnings.simplefilter("ignore")  # "inaccurate" still meets the reduced tolerances
             problem.solve(solver=cp.CLARABEL, warm_start=False, **settings)
-            if (outcome := problem.status.removesuffix("_inaccurate")) in (
-                "optimal",
-                "infeasible",
-                "unbounded",
-            ):
+            if (outcome := problem.status.removesuffix("_inaccurate")) in ("optimal", "infeasible", "unbounded"):
                 return outcome
     return "failed"
 
@@ -46,14 +42,10 @@ class ConicSubproblem:
         import cvxpy as cp
 
         p = max(len(penalties), 1)
-        sizes = {"A": (r, n), "mix": (r, p), "G": p}
-        sizes |= dict.fromkeys(("x", "unit", "aim"), n) | dict.fromkeys(("b", "share", "over", "under"), r)
+        sizes: dict[str, Any] = {"A": (r, n), "mix": (r, p), "G": p, "level": p}
+        sizes |= dict.fromkeys(("x", "unit", "aim", "tie"), n) | dict.fromkeys(("b", "share", "over", "under"), r)
         self.data = P = {name: cp.Parameter(size) for name, size in sizes.items()}
-        P["stiff"], P["level"], P["tie"] = (
-            cp.Parameter(nonneg=True),
-            cp.Parameter(p, nonneg=True),
-            cp.Parameter(n),
-        )
+        P["stiff"] = cp.Parameter(nonneg=True)
         self.y, tau, change = cp.Variable(n), cp.Variable(), cp.Variable(p)
         over, under, z = cp.Variable(r, nonneg=True), cp.Variable(r, nonneg=True), cp.Variable(n)
         self.rows = P["b"] + P["A"] @ self.y + P["mix"] @ change - P["share"] * tau - over + under == 0

@@ -157,9 +157,8 @@ def _cvxpy(U: Array, c: Array) -> Array:
 
     _, m, n = U.shape
     root, lift, v = cp.Parameter((min(m, n), m)), cp.Parameter(m), cp.Variable(m, nonneg=True)
-    problem = cp.Problem(
-        cp.Minimize(cp.sum_squares(root @ v) + 1e-12 * cp.sum(v)), [lift @ v == 1]
-    )  # the sum keeps v bounded
+    cost = cp.sum_squares(root @ v) + 1e-12 * cp.sum(v)  # the sum keeps v bounded
+    problem = cp.Problem(cp.Minimize(cost), [lift @ v == 1])
     answers = np.empty_like(c)
     for i in range(len(c)):
         left, singular, _ = np.linalg.svd(U[i], full_matrices=False)
@@ -170,8 +169,4 @@ def _cvxpy(U: Array, c: Array) -> Array:
     return answers
 
 
-BACKENDS: dict[str, Callable[[Array, Array], Array]] = {
-    "auto": _exact,
-    "frank-wolfe": _frank_wolfe,
-    "cvxpy": _cvxpy,
-}
+BACKENDS: dict[str, Callable[[Array, Array], Array]] = {"auto": _exact, "frank-wolfe": _frank_wolfe, "cvxpy": _cvxpy}

@@ -100,8 +100,7 @@ def _ascend(rows: Rows, columns: Columns, w: Array, u: Array, ascent: Array, ris
     if count(changes):
         mask = largest(changes)
         t[mask] = np.minimum(
-            _line_maximum(*keep(mask, slope, speed, u, columns.low, columns.high, rise - doubt, rise)),
-            farthest[mask],
+            _line_maximum(*keep(mask, slope, speed, u, columns.low, columns.high, rise - doubt, rise)), farthest[mask]
         )
     t = np.where(t < np.inf, t, 0.0)[:, None]  # an endless ascent means infeasible rows
     return _balanced(rows, np.where(room <= t, edge, w + t * ascent))

@@ -149,12 +149,7 @@ class GCGMMO:
     def state_dict(self) -> dict[str, Any]:
         """The averaged gradients, the step rule's memory and the counts, for a checkpoint."""
         memory = {name: torch.tensor(a) for name, a in self._memory.items()}
-        return {
-            "memory": memory,
-            "radius": self.radius,
-            "steps": self.steps,
-            "backward_passes": self.backward_passes,
-        }
+        return {"memory": memory, "radius": self.radius, "steps": self.steps, "backward_passes": self.backward_passes}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Go on from a `state_dict`."""

@@ -104,10 +104,7 @@ class PSMGD:
         """
         tasks = read_losses(losses, len(self._even_share) if self.steps else None)
         if not self.steps:
-            self._weights, self._even_share = (
-                Weights.unset(1, len(tasks)),
-                np.full(len(tasks), 1 / len(tasks)),
-            )
+            self._weights, self._even_share = (Weights.unset(1, len(tasks)), np.full(len(tasks), 1 / len(tasks)))
         shared = [p for p in self._shared if p.requires_grad]
         heads: list[Tensor] = []
         gradients: list[Gradients] = []
