@@ -5,7 +5,7 @@ what is left of that sum, relative to the gradients that went into it. A gradien
 changes nearby: so it may vanish at a minimum, but being tiny, as on a plateau, earns nothing.
 """
 
-from .judge import judge, worth_judging
 from .residual import REACH, Residual, gradient_changes, gradient_sizes, nearby
+from .verdict import judge, worth_judging
 
 __all__ = ["REACH", "Residual", "gradient_changes", "gradient_sizes", "judge", "nearby", "worth_judging"]
