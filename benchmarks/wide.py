@@ -18,6 +18,7 @@ import cvxpy as cp
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.optimize import LinearConstraint
+from tqdm import tqdm
 
 import moosolve as moo
 from moosolve.methods import METHODS
@@ -71,14 +72,14 @@ def make_problem(kind, penalty, derivatives, n):
     )
 
 
-def measure(job, warm_up=False):
-    """Seconds, and the peak of traced memory in MB from a second call."""
-    seconds = timed(job, 1, warm_up)[0]
+def measure(job, warm_up):
+    """Seconds at the usual size and at ten times it, and the peak of traced memory there in MB."""
+    seconds = [timed(lambda: job(size), 1, warm_up)[0] for size in (1, 10)]
     tracemalloc.start()
-    job()
+    job(10)
     peak = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
-    return seconds, peak
+    return [*seconds, peak]
 
 
 def solver_jobs():
@@ -137,7 +138,7 @@ def other_jobs(folder):
 
 
 def summary(title, figures):
-    small, _, large, peak = np.reshape(figures, (-1, 4)).T
+    small, large, peak = np.reshape(figures, (-1, 3)).T
     return [
         title,
         ms(np.median(small)),
@@ -150,11 +151,11 @@ def summary(title, figures):
 
 def main():
     moo.pareto_front(make_problem("ConvexSet", "L1", "autograd", 2), 2)  # pays for the imports
-    runs = {key: [*measure(lambda: job(1), warm), *measure(lambda: job(10), warm)] for key, job, warm in solver_jobs()}
+    runs = {key: measure(job, warm) for key, job, warm in tqdm(list(solver_jobs()), disable=None)}
     with (report.RESULTS / "wide.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(
-            ["path", "method", "set", "penalty", "derivatives", "seconds", "MB", "seconds at 10n", "MB at 10n"]
+            ["path", "method", "set", "penalty", "derivatives", "seconds", "seconds at 10n", "MB at 10n"]
         )
         writer.writerows([*key, *(f"{value:.3g}" for value in figures)] for key, figures in runs.items())
 
@@ -168,7 +169,7 @@ def main():
                 rows.append(summary(level if path == "batched" else f"{level}, through cvxpy", figures))
     with tempfile.TemporaryDirectory() as folder:
         for title, job in other_jobs(Path(folder)).items():
-            rows.append(summary(title, [*measure(lambda: job(1), True), *measure(lambda: job(10), True)]))
+            rows.append(summary(title, measure(job, True)))
     report.table("wide", ["Jobs with", "Median", "Slowest", "Median growth", "Worst growth", "Peak at 10×"], rows)
 
 

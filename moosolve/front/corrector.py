@@ -26,7 +26,7 @@ class Corrector:
         self.moving: Work | None = None
         self.resting: list[Work] = []  # stopped, and waiting for their certificates
         self.found = [Points.new(np.empty((0, run.evaluator.domain.n)), rivals[:0])]
-        self.steps_left = MOST_STEPS
+        self.steps_left, self.size, self.stuck = MOST_STEPS, 0, 0
         self.scouting_ends = np.inf  # the step at which the last scouts are dropped
 
     def solve(self, tasks: Tasks, constrained: bool = True) -> Points:
@@ -35,6 +35,7 @@ class Corrector:
         sound = finite_rows(values).nonzero()[0]
         work = Work.begin(tasks.take(sound), sound, values[sound], self.span, augmentation(self.evaluator), self.tol)
         work.held[:, self.evaluator.m :] = constrained
+        self.size = max(len(work.X), 12)
         for retries in (2, 1, 0):
             self.steps_left = MOST_STEPS if retries == 2 else MOST_STEPS // 6
             while len(work.X):
@@ -78,6 +79,9 @@ class Corrector:
         estimate = estimated(evaluator, work, model, proximal)
         settled = estimate <= work.strictness
         idle = work.idle * ((estimate > 0.5 * work.best) > settled)
+        self.stuck += count(idle >= MOST_IDLE)
+        if self.stuck > self.size / 3:  # the problem is not smooth, and more steps would gain little
+            self.steps_left = 0
         idle[broken | failed | (estimate == 0) | (self.steps_left <= 0)] = MOST_IDLE
         self.steps_left -= 1
         work = work.replace(

@@ -77,7 +77,8 @@ def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Soluti
         if not count(((Z < domain.lower) | (Z > domain.upper)) & face.free):
             return Step(d, model.b + apply(model.A, d), face)
     # This shift makes d the subproblem's answer, unless d breaks a bound or a row.
-    shift = (d - proximal.d * (model.long / model.short)[:, None]) / proximal.shrink[:, None]
+    pull = proximal.d - (d - proximal.d) * (1 / proximal.shrink - 1)[:, None]  # the second term is a ball's
+    shift = d - pull * (model.long / model.short)[:, None]
     solution = _solve(
         evaluator, work, model, b, model.long, start=proximal.multipliers, shift=shift, pinned=proximal.pinned
     )

@@ -130,7 +130,6 @@ def linearise(evaluator: Evaluator, work: Work, J: Array) -> Model:
     short = long = np.maximum(long, np.minimum(to_aim, to_radius))
     if evaluator.domain.is_batched:  # else no Newton step follows, and the proximal one is all there is
         short = np.minimum(long, 1 / np.maximum(curvature, 10 * pull / np.minimum(work.radius, 0.3)))
-        long = short if evaluator.domain.ball else long  # a ball's multiplier does not scale with the step
 
     satisfiable = (largest(b) <= 0) & (not evaluator.nonlinear)  # then a limit is hardly needed
     strongest = np.where(satisfiable, ELASTICITY**2, ELASTICITY) * np.maximum(pull, work.radius / long)

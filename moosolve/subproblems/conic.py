@@ -59,29 +59,22 @@ class ConicSubproblem:
         self.problem = cp.Problem(cp.Minimize(cost), rules)
 
     def solve(
-        self, x: Array, rows: Rows, mix: Array, G: Array, slopes: Array, metric: Array, shift: Array | None
+        self, x: Array, rows: Rows, mix: Array, G: Array, slopes: Array, metric: Array, shift: Array | None, blocked: Array
     ) -> tuple[Array, Array] | None:
         """One point's step and multipliers, or None on failure.
 
         ``metric`` (n,) is the proximal step, or with ``shift=None`` the set's squared widths in the linear
-        subproblem. ``G`` (p,) and ``slopes`` (p, n) are the penalties' values and sizes of gradient.
+        subproblem. ``G`` (p,) and ``slopes`` (p, n) are the penalties' values and sizes of gradient. The entries
+        of A in ``blocked`` (r, n) only push against a bound, so they do not set the scale.
         """
-        answer = self._solve(x, rows, mix, G, slopes, metric, shift, 1.0)
-        if answer is not None and shift is not None and (size := norm(self.y.value)) < 1e-2:
-            # The step is far shorter than expected, and so lost in the solver's tolerance: look closer.
-            return self._solve(x, rows, mix, G, slopes, metric, shift, max(10 * float(size), 1e-4)) or answer
-        return answer
-
-    def _solve(
-        self, x: Array, rows: Rows, mix: Array, G: Array, slopes: Array, metric: Array, shift: Array | None, zoom: float
-    ) -> tuple[Array, Array] | None:
         on, is_objective, root = rows.cap > 0, rows.share > 0, np.sqrt(metric)
-        size = zoom * norm((np.abs(rows.A) + mix @ slopes) * root)
+        slope = np.abs(rows.A) + mix @ slopes
+        size = np.maximum(norm(slope * root * ~blocked), 1e-4 * norm(slope * root))
         steepness = (size / rows.share)[is_objective & (size > 0)]
         pull = 0.0 if shift is None else float(norm(shift / root))
-        flattest = steepness.min() if len(steepness) else zoom * (pull or 1.0)
+        flattest = steepness.min() if len(steepness) else pull or 1.0
         reach = 1.0 if shift is None else flattest
-        unit, level = root * reach, or_one(norm(slopes * root)) * reach * zoom
+        unit, level = root * reach, or_one(norm(slopes * root)) * reach
         scale = on / (np.where(size > 0, size, or_one(rows.share) * flattest) * reach)
         worth = flattest * reach  # of one unit of the scaled objective
         A = rows.A * unit * scale[:, None]
@@ -99,7 +92,7 @@ class ConicSubproblem:
             "under": np.minimum(-rows.floor / price, 1e4),
             "stiff": float(shift is not None),
             "aim": 0 * x if shift is None else shift / unit,
-            "tie": 1e-9 * zoom * (is_objective @ A),
+            "tie": 1e-9 * (is_objective @ A),
         }
         if not all(np.isfinite(value).all() for value in values.values()):
             return None

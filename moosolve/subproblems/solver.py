@@ -222,12 +222,14 @@ class Subproblems:
         before = penalties(X)
         before[~held.any(axis=(1, 2)) & ~finite_rows(before)] = 0.0  # a projection from outside G's domain
         d, w = np.full_like(X, np.nan), np.full((k, r), np.nan)
+        low, high, close = domain.lower - X, domain.upper - X, 1e-9 * domain.scale
+        blocked = np.where(rows.A > 0, (low > -1e3 * close)[:, None], (high < 1e3 * close)[:, None] & (rows.A < 0))
         for i in range(k):
             aim = None if shift is None else shift[i]
-            answer = self._conic[r].solve(X[i], rows.take(np.array(i)), mix[i], before[i], slopes, metric[i], aim)
+            answer = self._conic[r].solve(X[i], rows.take(np.array(i)), mix[i], before[i], slopes, metric[i], aim, blocked[i])
             if answer is not None:
                 d[i], w[i] = answer
-        d = clip(d, domain.lower - X, domain.upper - X)
+        d = np.where(d < low + close, low, np.where(d > high - close, high, d))  # the solver stops just short
         values = rows.b + apply(rows.A, d) + apply(mix, penalties(X + np.nan_to_num(d)) - before)
         w /= or_one(dot(w, rows.share))[:, None]
         return Solution(d, values, w, np.zeros(X.shape, bool), rows.A, np.ones(k), d)
