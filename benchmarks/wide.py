@@ -27,7 +27,7 @@ from moosolve.problems import DTLZ2, ZDT3
 from . import report
 from .report import ms, timed, times
 
-POINTS, VARIABLES, STEPS = 10, 10, 3  # of each run in the cross product
+POINTS, STEPS = 10, 3  # of each run in the cross product
 SETS = {
     "box": lambda n: {"bounds": (-1, 1)},
     "simplex": lambda n: {"constraints": moo.Simplex()},
@@ -72,9 +72,11 @@ def make_problem(kind, penalty, derivatives, n):
     )
 
 
-def measure(job, warm_up):
+def measure(job, warm_up, traced=True):
     """Seconds at the usual size and at ten times it, and the peak of traced memory there in MB."""
     seconds = [timed(lambda: job(size), 1, warm_up)[0] for size in (1, 10)]
+    if not traced:
+        return [*seconds, np.nan]
     tracemalloc.start()
     job(10)
     peak = tracemalloc.get_traced_memory()[1] / 1e6
@@ -92,8 +94,8 @@ def solver_jobs():
             if kind == "no set" and method in ("gcgmmo", "selection"):
                 continue
 
-            def job(size, method=method, key=(kind, penalty, derivatives)):
-                problem = make_problem(*key, VARIABLES * size)
+            def job(size, method=method, key=(kind, penalty, derivatives), n=4 if through_cvxpy else 10):
+                problem = make_problem(*key, n * size)
                 if method == "pareto_front":
                     return moo.pareto_front(problem, POINTS)
                 chosen = moo.SelectionGCGMMO(pop_size=POINTS) if method == "selection" else method
@@ -145,18 +147,16 @@ def summary(title, figures):
         ms(small.max()),
         times(np.median(large / small)),
         times((large / small).max()),
-        f"{peak.max():.1f} MB",
+        "" if np.isnan(peak).any() else f"{peak.max():.1f} MB",
     ]
 
 
 def main():
     moo.pareto_front(make_problem("ConvexSet", "L1", "autograd", 2), 2)  # pays for the imports
-    runs = {key: measure(job, warm) for key, job, warm in tqdm(list(solver_jobs()), disable=None)}
+    runs = {key: measure(job, warm, key[0] == "batched") for key, job, warm in tqdm(list(solver_jobs()), disable=None)}
     with (report.RESULTS / "wide.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(
-            ["path", "method", "set", "penalty", "derivatives", "seconds", "seconds at 10n", "MB at 10n"]
-        )
+        writer.writerow(["path", "method", "set", "penalty", "derivatives", "seconds", "seconds at 10n", "MB at 10n"])
         writer.writerows([*key, *(f"{value:.3g}" for value in figures)] for key, figures in runs.items())
 
     rows = []

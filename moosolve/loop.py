@@ -74,7 +74,7 @@ class Loop:
         return self._assemble(points, status, "Stopped before the first step.", None, None)
 
     def _result(self, points: Points, state: State, reason: Status) -> Result:
-        status = np.where(points.status == Status.RUNNING, reason, points.status)
+        status = np.where(points.running, reason, points.status)
         remarks = [_summary(status), self.method.remark(state, points, reason), self.remark]
         history = self.recorder.history() if self.recorder else None
         run = self.run

@@ -30,6 +30,11 @@ class Points(Batch):
     step: Array  # the last step size
     theta: Array  # the last direction's slope
 
+    @property
+    def running(self) -> Array:
+        """Which points (k,) still move."""
+        return self.status == Status.RUNNING.value  # NumPy is slow to compare with an enum
+
     @classmethod
     def new(cls, X: Array, F: Array) -> "Points":
         """Points that have not moved yet."""
@@ -55,7 +60,7 @@ class State:
 
     def after(self, points: Points, memory: Memory, evaluated: bool = True) -> "State":
         """The next state, in which the points that no longer run have finished."""
-        running, finished = points.status == Status.RUNNING, self.finished
+        running, finished = points.running, self.finished
         if not running.all():
             finished = (*finished, points.take(~running))
             points, memory = points.take(running), memory.take(running)

@@ -114,7 +114,8 @@ class Corrector:
     def _behind(self, work: Work, going: Array) -> Array:
         """The scouts to drop, now that only scouts are left: the dominated ones, and after a while all."""
         steps = work.nit.max()
-        if steps < LEAST_SCOUTING or (not len(self.rivals) and count(going) > sum(len(w.X) for w in self.resting)):
+        # The first scouts have no front to be measured against until half of them have found it.
+        if steps < LEAST_SCOUTING if len(self.rivals) else count(going) > sum(len(w.X) for w in self.resting):
             return ~going
         self.scouting_ends = min(self.scouting_ends, 3 * steps + 10)
         return dominated(work.values[:, : self.evaluator.m], by=self._reached()) | (steps >= self.scouting_ends)

@@ -124,7 +124,7 @@ def stopped(points: Points, rows: Array, status: Status) -> Points:
     """The points, with a status for those of the given rows (a mask) that were still running."""
     if not count(rows):
         return points
-    return points.replace(status=np.where(rows & (points.status == Status.RUNNING), status, points.status))
+    return points.replace(status=np.where(rows & points.running, status, points.status))
 
 
 def arrived(evaluator: Evaluator, points: Points, X: Array, F: Array) -> Points:
@@ -133,7 +133,7 @@ def arrived(evaluator: Evaluator, points: Points, X: Array, F: Array) -> Points:
     if not sound.all():
         runaway = largest(np.isneginf(F)) | ~near
         points = stopped(stopped(points, runaway, Status.DIVERGED), ~sound, Status.NON_FINITE)
-    running = points.status == Status.RUNNING
+    running = points.running
     return points.replace(
         X=np.where(running[:, None], X, points.X),
         F=np.where(running[:, None], F, points.F),

@@ -1,6 +1,8 @@
 """Descent: any direction with any step rule."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,12 +23,17 @@ class DescentMethod(Method):
 
     theta_tol: float | None = None
 
+    @abstractmethod
     def parts(self) -> tuple[Direction, StepRule]:
-        raise NotImplementedError
+        """The direction and the step rule."""
+
+    @cached_property
+    def _parts(self) -> tuple[Direction, StepRule]:
+        return self.parts()
 
     def advance(self, run: Run, state: State) -> State:
         evaluator, points, memory = run.evaluator, state.live, Memory(state.memory)
-        direction, rule = self.parts()
+        direction, rule = self._parts
 
         points, at = locate(evaluator, points, evaluator.jacobian(points.X, points.F), memory)
         evaluator.ngrad += points.F.size
@@ -90,10 +97,10 @@ def retire_critical(run: Run, points: Points, at: Position, move: Move, is_commo
     likely = worth_judging(run.evaluator, at.X, at.J, move.d, move.weights, move.slopes, curvature, run.tol)
     if is_common_descent:  # the guess cannot see a start at an objective's minimum, or an objective with no slope
         likely |= (points.nit == 0) | ~at.mask.all(axis=1)
-    rows = np.flatnonzero(likely & (points.status == Status.RUNNING))
+    rows = np.flatnonzero(likely & points.running)
     if len(rows):
         points = judged(run, points, rows, at.J[rows])
-        points.weights = np.where((points.status == Status.RUNNING)[:, None], move.weights, points.weights)
+        points.weights = np.where(points.running[:, None], move.weights, points.weights)
     return stopped(points, ~finite_rows(move.d), Status.STALLED)
 
 
@@ -108,7 +115,7 @@ def step_along(
     shortest: float = SHORTEST,
 ) -> Points:
     """Move the running points along their directions, as far as the rule says."""
-    running = points.status == Status.RUNNING
+    running = points.running
     ray = Ray(evaluator, at.X, at.F, at.J, np.where(running[:, None], move.d, 0.0))
     running &= (at.X + ray.d != at.X).any(axis=1)
     everyone_runs = running.all()

@@ -94,14 +94,14 @@ class PSMGD(Method):
 
         # Values on all the data would cost more than a mini-batch step, so they wait until they are needed.
         evaluate = not sampler or run.watched or step + 1 == run.last_iteration or bool((weights.wait <= 0).any())
-        running = points.status == Status.RUNNING
+        running = points.running
         points = points.replace(
             step=np.where(running, lr, np.nan), weights=np.where(running[:, None], w, points.weights)
         )
         X = moved(evaluator, points.X, np.where(running[:, None], d, 0.0))
         F = with_rows(points.F, running, evaluator.values(X[running])) if evaluate and running.any() else points.F
         points = arrived(evaluator, points, X, F)
-        if (points.status != Status.RUNNING).any() and not (evaluate and state.evaluated):
+        if not points.running.all() and not (evaluate and state.evaluated):
             points, evaluate = points.replace(F=evaluator.values(points.X)), True
         return state.after(points, memory, evaluated=evaluate)
 

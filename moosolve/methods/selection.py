@@ -69,7 +69,7 @@ class SelectionGCGMMO(Method):
             )
 
     def start(self, run: Run, points: Points) -> State:
-        return State(points.take(points.status == Status.RUNNING))
+        return State(points.take(points.running))
 
     def advance(self, run: Run, state: State) -> State:
         evaluator, parents, rng = run.evaluator, state.live, run.rng(state.iteration)
@@ -97,7 +97,7 @@ class SelectionGCGMMO(Method):
         return with_verdicts(run, polishing.everything())
 
     def remark(self, state: State, points: Points, reason: Status) -> str:
-        if reason == Status.MAX_ITER and (points.status == Status.RUNNING).any():
+        if reason == Status.MAX_ITER and points.running.any():
             return f"Polishing ends after {POLISH_STEPS} steps; pareto_front finishes these points, given as x0."
         return ""
 
@@ -113,7 +113,7 @@ def _children(evaluator: Evaluator, parents: Points, J: Array, masks: Array, t0:
     promising = theta < -1e-9 * (np.abs(J * move.d[:, None]).sum(axis=2) * move.weights).sum(axis=1)
     move = move.replace(d=move.d * (t0 * promising)[:, None], slopes=move.slopes * t0[:, None])
     children = step_along(evaluator, parents.replace(theta=theta), at, direction, move, Armijo(), memory, shortest=1e-4)
-    return children.replace(step=children.step * t0).take(children.status == Status.RUNNING)
+    return children.replace(step=children.step * t0).take(children.running)
 
 
 def survive(F: Array, count: int) -> Array:

@@ -59,7 +59,15 @@ class ConicSubproblem:
         self.problem = cp.Problem(cp.Minimize(cost), rules)
 
     def solve(
-        self, x: Array, rows: Rows, mix: Array, G: Array, slopes: Array, metric: Array, shift: Array | None, blocked: Array
+        self,
+        x: Array,
+        rows: Rows,
+        mix: Array,
+        G: Array,
+        slopes: Array,
+        metric: Array,
+        shift: Array | None,
+        blocked: Array,
     ) -> tuple[Array, Array] | None:
         """One point's step and multipliers, or None on failure.
 

@@ -6,7 +6,7 @@ its duality gap.
 
 import numpy as np
 
-from ..arrays import EPS, Array, apply, clip, combine, dot, keep, largest, or_one
+from ..arrays import EPS, Array, apply, clip, combine, count, dot, keep, largest, or_one
 from .rows import Rows
 
 TIE_BREAK = 1e-11  # weight of the rows' sum, which picks a minimiser that no other beats in every row
@@ -29,7 +29,8 @@ def solve_linear(rows: Rows, low: Array, high: Array) -> tuple[Array, Array, Arr
     )
     bottom, top = low / width, high / width
     cost = TIE_BREAK * combine(1.0 * (rows.share > 0), scaled.A)
-    v, w = _dual_simplex(scaled, cost, bottom, top)
+    is_pair = on.shape[1] == 2 and not count(rows.floor)
+    v, w = (_one_pivot if is_pair else _dual_simplex)(scaled, cost, bottom, top)
     solved = _certified(scaled, bottom, top, v, w)
     for i in np.flatnonzero(~solved):
         answer = _general_solver(scaled.take(np.array(i)), cost[i], bottom[i], top[i])
@@ -37,8 +38,33 @@ def solve_linear(rows: Rows, low: Array, high: Array) -> tuple[Array, Array, Arr
             (v[i], w[i]), solved[i] = answer, True
     w = w / unit
     w *= (narrowest > 0) | (ranges == 0)  # a row of zeros settles τ alone
-    d = np.where(v <= bottom, low, np.where(v >= top, high, v * width))
+    d = np.where(v <= bottom + 4 * EPS, low, np.where(v >= top - 4 * EPS, high, v * width))
     return d, w / or_one(dot(w, rows.share))[:, None], solved
+
+
+def _one_pivot(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """`_dual_simplex` for two inequalities, where one long step is all that it takes."""
+    k, _, n = rows.A.shape
+    at, home = np.arange(k), rows.share.argmax(axis=1)
+    own, share = rows.A[at, home], rows.share[at, 1 - home]
+    apart = rows.A[at, 1 - home] - share[:, None] * own
+    side = np.where(own + cost < 0, -1.0, 1.0)
+    x = np.where(side < 0, high, low)
+    excess = np.maximum(rows.b[at, 1 - home] - share * rows.b[at, home] + dot(apart, x), 0.0)
+
+    gain, price, width = np.empty((3, k, n + 1))  # the last column is the first row's slack
+    gain[:, :n], price[:, :n], width[:, :n] = -apart * side, (own + cost) * side, high - low
+    gain[:, n], price[:, n], width[:, n] = share, 1.0, np.inf
+    entering, flips = _long_step(gain, price, width, excess)
+    moves = np.zeros((k, n + 1))
+    moves.put(flips, width.take(flips))
+    rate, violated = gain[at, entering], excess > 0
+    moves[at, entering] = np.where(violated, (excess - dot(gain, moves)) / rate, 0.0)
+
+    w = np.empty((k, 2))
+    w[at, 1 - home] = other = np.where(violated, price[at, entering] / rate, 0.0)
+    w[at, home] = 1 - share * other
+    return x + side * moves[:, :n], w
 
 
 def _dual_simplex(rows: Rows, cost: Array, low: Array, high: Array) -> tuple[Array, Array]:

@@ -226,7 +226,9 @@ class Subproblems:
         blocked = np.where(rows.A > 0, (low > -1e3 * close)[:, None], (high < 1e3 * close)[:, None] & (rows.A < 0))
         for i in range(k):
             aim = None if shift is None else shift[i]
-            answer = self._conic[r].solve(X[i], rows.take(np.array(i)), mix[i], before[i], slopes, metric[i], aim, blocked[i])
+            answer = self._conic[r].solve(
+                X[i], rows.take(np.array(i)), mix[i], before[i], slopes, metric[i], aim, blocked[i]
+            )
             if answer is not None:
                 d[i], w[i] = answer
         d = np.where(d < low + close, low, np.where(d > high - close, high, d))  # the solver stops just short
