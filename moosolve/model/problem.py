@@ -158,6 +158,11 @@ class Problem:
         return np.broadcast_to(self._specification.maximize, self.n_obj).copy()
 
     @property
+    def lipschitz(self) -> float | None:
+        """The gradients' Lipschitz constant, if one was given."""
+        return self._specification.lipschitz
+
+    @property
     def bounds(self) -> Array:
         """The (low, high) pairs (n, 2) of a box around the feasible set."""
         return np.column_stack(self._domain(None).hull)
