@@ -49,8 +49,9 @@ class Corrector:
             # A task goes on if the estimate was too hopeful. One that is stuck gets one more try.
             hopeful = (rested.idle == 0) & ((points.status == Status.STALLED) | (points.status == Status.INFEASIBLE))
             again = (hopeful & (retries > 0)) | ((points.status == Status.STALLED) & (retries > 1))
-            if count(again & rested.scout):  # a long shot that has lost is not worth it
-                again &= ~(rested.scout & dominated(points.F, by=self._reached() + 1e-3 * self.span))
+            if count(again & rested.scout):  # a long shot that has lost, or only drawn, is not worth it
+                proven = np.vstack([self.rivals, points.F[points.status == Status.CONVERGED]])
+                again &= ~(rested.scout & dominated(points.F + 1e-9 * self.span, by=proven))
             self.resting = []
             if not count(again):
                 self.found.append(points)

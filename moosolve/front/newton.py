@@ -12,7 +12,7 @@ from ..arrays import ALL, TINY, Array, Index, apply, clip, combine, count, dot, 
 from ..model.evaluator import Evaluator
 from ..subproblems.solver import Solution
 from .face import Face, conjugate_gradients
-from .work import Model, Work, reachable
+from .work import Model, Work
 
 SLOW, PASSES = 4, 5  # from this step on, Newton's step is revised up to this many times
 
@@ -28,7 +28,7 @@ class Step:
 
 def proximal_step(evaluator: Evaluator, work: Work, model: Model) -> Solution:
     """The short step. Offsets shrink with it, so that the same rows are active as for the long one."""
-    b = reachable(model, work.radius) * (model.short / model.long)[:, None]
+    b = model.reachable * (model.short / model.long)[:, None]
     solution = _solve(evaluator, work, model, b, model.short, start=work.multipliers)
     solution.free &= work.movable
     return solution
@@ -46,7 +46,7 @@ def newton_step(evaluator: Evaluator, work: Work, model: Model, proximal: Soluti
     if not evaluator.domain.is_batched:
         return Step(proximal.d, proximal.values)
     domain, scale, r = evaluator.domain, evaluator.scale, model.b.shape[1]
-    face, d, b = _face(evaluator, work, model, proximal), proximal.d / scale, reachable(model, work.radius)
+    face, d, b = _face(evaluator, work, model, proximal), proximal.d / scale, model.reachable
     has_room, u = face.has_room(), np.zeros(d.shape)
     along = face.along(d) * has_room[:, None]
     across = face.restoring(proximal.values + (b - model.b))
@@ -94,7 +94,7 @@ def _on_smaller_faces(
 
     That costs as much as a step, so it is kept for tasks that are slow.
     """
-    scale, b = evaluator.scale, reachable(model, work.radius)
+    scale, b = evaluator.scale, model.reachable
     for _ in range(PASSES):
         rows = np.flatnonzero((work.nit >= SLOW) & (face.free > solution.free).any(axis=1))
         if len(rows) == 0:

@@ -83,6 +83,7 @@ class Model(Rows):
     every direction, and decides which bounds are.
     """
 
+    reachable: Array  # (k, r): b, with no violation larger than a step of the radius can remove
     steepness: Array  # (k, r): each row's slope
     long: Array  # (k,), as are the rest
     short: Array
@@ -137,13 +138,9 @@ def linearise(evaluator: Evaluator, work: Work, J: Array) -> Model:
     floor = np.zeros(b.shape)
     if evaluator.nonlinear:
         floor[:, m:] = -cap[:, m:] * evaluator.equality
-    return Model(A, b, lowered, floor, cap, steepness, long, short, curvature)
-
-
-def reachable(model: Model, radius: Array) -> Array:
-    """The rows' offsets, with no violation larger than a step of ``radius`` can remove."""
-    most = radius[:, None] * model.steepness
-    return clip(model.b, np.where(model.floor < 0, -most, -np.inf), most)
+    most = work.radius[:, None] * steepness
+    reachable = np.where(floor < 0, clip(b, -most, most), np.minimum(b, most))
+    return Model(A, b, lowered, floor, cap, reachable, steepness, long, short, curvature)
 
 
 def steepness_of(evaluator: Evaluator, A: Array, blend: Array) -> Array:

@@ -130,13 +130,10 @@ def stopped(points: Points, rows: Array, status: Status) -> Points:
 def arrived(evaluator: Evaluator, points: Points, X: Array, F: Array) -> Points:
     """The points after the running ones have moved to X. One that would land on trouble stays, and stops."""
     sound = finite_rows(F) & (near := norm(X / evaluator.scale) < FARTHEST)
-    if not sound.all():
+    if count(sound) < len(sound):
         runaway = largest(np.isneginf(F)) | ~near
         points = stopped(stopped(points, runaway, Status.DIVERGED), ~sound, Status.NON_FINITE)
     running = points.running
-    return points.replace(
-        X=np.where(running[:, None], X, points.X),
-        F=np.where(running[:, None], F, points.F),
-        nit=points.nit + running,
-        criticality=np.where(running, np.inf, points.criticality),
-    )
+    if count(running) < len(running):
+        X, F = np.where(running[:, None], X, points.X), np.where(running[:, None], F, points.F)
+    return points.replace(X=X, F=F, nit=points.nit + running, criticality=np.where(running, np.inf, points.criticality))

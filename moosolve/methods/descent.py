@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import ALL, Array, dot, finite_rows, largest, norm, or_one
+from ..arrays import ALL, Array, count, dot, finite_rows, largest, norm, or_one
 from ..backtracking import SHORTEST
 from ..criticality import gradient_sizes, worth_judging
 from ..directions import Direction, Move, Position
@@ -38,7 +38,7 @@ class DescentMethod(Method):
         points, at = locate(evaluator, points, evaluator.jacobian(points.X, points.F), memory)
         evaluator.ngrad += points.F.size
         move = direction(evaluator, at, memory)
-        points = retire_critical(run, points, at, move, direction.is_common_descent)
+        points = retire_critical(run, points, at, move, direction.is_common_descent, rule.leaps)
         if self.theta_tol is not None:
             points = stopped(points, np.abs(points.theta) <= self.theta_tol, Status.SMALL_THETA)
         points = step_along(evaluator, points, at, direction, move, rule, memory)
@@ -80,8 +80,7 @@ class Descent(DescentMethod):
 
 def locate(evaluator: Evaluator, points: Points, J: Array, memory: Memory) -> tuple[Points, Position]:
     """The position of the points, whose Jacobians are J. Those with a broken one stop."""
-    if not np.isfinite(J).all():
-        sound = finite_rows(J)
+    if count(sound := finite_rows(J)) < len(J):
         points, J = stopped(points, ~sound, Status.NON_FINITE), np.where(sound[:, None, None], J, 0.0)
     mask = norm(gradient_sizes(evaluator, J)) > 0  # an objective with no slope would block all the others
     mask |= ~largest(mask)[:, None]
@@ -90,13 +89,18 @@ def locate(evaluator: Evaluator, points: Points, J: Array, memory: Memory) -> tu
     return points, at
 
 
-def retire_critical(run: Run, points: Points, at: Position, move: Move, is_common_descent: bool = True) -> Points:
-    """Note the move's slope and weights, and stop the points that are critical or have no move."""
+def retire_critical(
+    run: Run, points: Points, at: Position, move: Move, is_common_descent: bool = True, leaps: bool = False
+) -> Points:
+    """Note the move's slope and weights, and stop the points that are critical or have no move.
+
+    A start is always judged if the step rule ``leaps``, since it would not stay.
+    """
     points = points.replace(theta=dot(move.weights, move.slopes), weights=move.weights)
     curvature = norm(at.last_change) / or_one(norm(at.last_step))[:, None]
     likely = worth_judging(run.evaluator, at.X, at.J, move.d, move.weights, move.slopes, curvature, run.tol)
-    if is_common_descent:  # the guess cannot see a start at an objective's minimum, or an objective with no slope
-        likely |= (points.nit == 0) | ~at.mask.all(axis=1)
+    if is_common_descent:  # the guess cannot see an objective with no slope, or a start at one's minimum
+        likely |= largest(at.flat) | ((points.nit == 0) & leaps)
     rows = np.flatnonzero(likely & points.running)
     if len(rows):
         points = judged(run, points, rows, at.J[rows])
@@ -116,9 +120,9 @@ def step_along(
 ) -> Points:
     """Move the running points along their directions, as far as the rule says."""
     running = points.running
-    ray = Ray(evaluator, at.X, at.F, at.J, np.where(running[:, None], move.d, 0.0))
-    running &= (at.X + ray.d != at.X).any(axis=1)
-    everyone_runs = running.all()
+    ray = Ray(evaluator, at.X, at.F, at.J, move.d if running.all() else np.where(running[:, None], move.d, 0.0))
+    running &= dot(at.X + ray.d - at.X, ray.d) > 0  # else the step is lost in rounding
+    everyone_runs = count(running) == len(running)
 
     def change(rows: Array, t: Array) -> Array:
         if everyone_runs:
@@ -136,5 +140,5 @@ def step_along(
     )
     t = np.where(running, rule(line), 0.0)
     X, F = ray.land(t)
-    points = stopped(points.replace(step=np.where(running, t, np.nan)), (X == at.X).all(axis=1), Status.STALLED)
+    points = stopped(points.replace(step=np.where(running, t, np.nan)), dot(X - at.X, ray.d) <= 0, Status.STALLED)
     return arrived(evaluator, points, X, F)

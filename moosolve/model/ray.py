@@ -24,13 +24,16 @@ class Ray:
     def _point(self, X: Array, d: Array, t: Array) -> Array:
         """A step short of the full one stays inside the bounds by itself."""
         step, full = t[:, None] * d, t > 0.999
-        return np.where(full[:, None], moved(self.evaluator, X, step), X + step) if count(full) else X + step
+        if not count(full):
+            return X + step
+        Z = moved(self.evaluator, X, step)
+        return Z if count(full) == len(t) else np.where(full[:, None], Z, X + step)
 
     def change(self, rows: Array, t: Array) -> Array:
         """The change (len(rows), m) of each objective. NaN if a value is."""
         evaluator, X, d, before, resolution = self.evaluator, self.X, self.d, self.F, self._resolution
         if len(rows) < len(X):
-            X, d, before, resolution = (a.take(rows, 0) for a in (X, d, before, resolution))
+            X, d, before, resolution = X.take(rows, 0), d.take(rows, 0), before.take(rows, 0), resolution.take(rows, 0)
         Z = self._point(X, d, t)
         F = evaluator.values(Z)
         self._tried.append((rows, t, F))

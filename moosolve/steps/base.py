@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..arrays import Array
 from ..backtracking import SHORTEST
@@ -24,6 +25,8 @@ class Line:
 
 class StepRule(ABC):
     """Base of step rules. Settings are frozen; whatever changes goes in ``line.memory``."""
+
+    leaps: ClassVar[bool] = False  # whether it may take a long step even from a critical point
 
     @abstractmethod
     def __call__(self, line: Line) -> Array:

@@ -1,6 +1,7 @@
 """Steps that shrink on a fixed schedule."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Diminishing(StepRule):
 
     t0: float = 1.0
     delay: float = 2.0
+    leaps: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         checks.number("t0", self.t0, "(0, 1]")

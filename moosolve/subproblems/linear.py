@@ -144,7 +144,7 @@ def _long_step(gain: Array, price: Array, width: Array, excess: Array) -> tuple[
 def _certified(rows: Rows, low: Array, high: Array, d: Array, w: Array) -> Array:
     w = np.maximum(w, rows.floor)
     slope = combine(w, rows.A)
-    bound = (dot(w, rows.b) + np.minimum(slope * low, slope * high).sum(axis=1)) / dot(w, rows.share)
+    bound = (dot(w, rows.b) + dot(slope, np.where(slope > 0, low, high))) / dot(w, rows.share)
     bound += 8 * EPS * np.abs(w).sum(axis=1)  # its own rounding, which shows where large rows cancel
     gap = rows.b + apply(rows.A, clip(d, low, high)) - rows.share * bound[:, None]
     return largest(np.where(rows.floor < 0, np.abs(gap), gap)) <= GAP
