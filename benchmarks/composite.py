@@ -161,9 +161,11 @@ def constrained():
 
     header = ["Problem", "Hypervolume", "NSGA-II's", "Violation", "Converged", "Time", "Sooner"]
     report.table(
-        "composite-constrained", header, rows(["bnh", "tnk", "welded_beam", "osy", "carside", "truss2d", "ctp2"])
+        "composite-constrained",
+        header,
+        rows(["bnh", "tnk", "welded_beam", "osy", "carside", "truss2d", "ctp2", "c3dtlz4"]),
     )
-    report.table("composite-held-out", header, rows(["ctp1", "ctp6", "ctp7", "ctp8", "c3dtlz4", "mw3"]))
+    report.table("composite-held-out", header, rows(["ctp1", "ctp6", "ctp7", "ctp8", "mw3"]))
 
 
 if __name__ == "__main__":

@@ -100,10 +100,14 @@ class Surface:
         a, b, c = known[rng.integers(len(known), size=(3, count))]
         crossed = np.where(rng.random(a.shape) < 0.5, a, b)
         stretched = a + rng.random((count, 1)) * (b - c)
-        X = evaluator.subproblems.project(np.vstack([self._mixtures(rng, 2 * count, 0.5)[0], crossed, stretched]))
+        # One variable thrown far finds parts of the front towards which no gradient points.
+        thrown, j = c.copy(), rng.integers(c.shape[1], size=count)
+        thrown[np.arange(count), j] += rng.uniform(-1, 1, count) * evaluator.scale[j]
+        mixed = self._mixtures(rng, 2 * count, 0.5)[0]
+        X = evaluator.subproblems.project(np.vstack([mixed, crossed[::2], stretched[::2], thrown]))
         Z = self._values(evaluator, X)
-        good = self._competitive(Z) & (Z < 1.5).all(axis=1)
-        X, Z = X[good], Z[good]
+        good = self._competitive(Z)
+        X, Z = X[good], np.minimum(Z[good], 1.2)  # far out is as novel as just outside, and more often junk
         share = 0.2 if evaluator.is_differenced else 0.4  # then a correction costs a hundred times a candidate
         outliers = farthest_first(Z, nearest(self.Z, Z)[0][:, 0] ** 2, int(share * resolution), 1e-3)
 
