@@ -1,5 +1,6 @@
 """The batched core against one solver call for each point; import time; memory."""
 
+import compileall
 import subprocess
 import sys
 
@@ -63,6 +64,7 @@ def in_new_process(code):
 
 
 def footprint():
+    compileall.compile_dir(moo.__path__[0], quiet=1)  # as pip does on installing, and has done for NumPy
     clock = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
     ours, numpy = (np.median([in_new_process(clock.format(name)) for _ in range(15)]) for name in ("moosolve", "numpy"))
     rows = [["`import moosolve`", f"{ms(ours)}, {times(ours / numpy)} the time of `import numpy`"]]
@@ -70,7 +72,7 @@ def footprint():
         peak = in_new_process(
             "import moosolve as moo; from benchmarks.variants import quadratics\n"
             f"for method in ('gcgmmo', 'mgda', 'psmgd', 'selection'): moo.minimize(quadratics(2, {n}), method, "
-            f"n_starts={starts}, max_iter=5, max_time=60)\n"
+            f"n_starts={starts}, max_iter=5, max_time=5)\n"
             "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
         )
         rows.append([f"Peak memory of the process, {starts:,} starts at n = {n:,}", f"{peak / 1024:.0f} MB"])

@@ -132,7 +132,7 @@ def main(arguments=None):
         report.table(f"multi-{name}", header, rows_of(name, logs), options.out)
         for method in METHODS:
             ax.semilogy(*logs[method].curve(), label=method, linewidth=1)
-        subset = " (digits from a subset)" if is_subset else ""
+        subset = "\n(digits from a subset)" if is_subset else ""
         ax.set(title=f"multi-{name}{subset}", xlabel="seconds", ylabel="mean training loss")
     axes[0].legend()
     report.figure("multi-task", fig, options.out)
