@@ -1,5 +1,7 @@
 """From the options that both entry points share to a running loop."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from dataclasses import dataclass

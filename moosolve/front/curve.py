@@ -5,6 +5,8 @@ are missing. An interval in which an aim was missed is taken for a gap and probe
 filled in or its ends stand still.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

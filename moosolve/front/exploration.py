@@ -1,5 +1,7 @@
 """Looking for the front: from samples, out to its ends and, if it proves rugged, by jumps from known points."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from ..arrays import Array

@@ -1,5 +1,7 @@
 """Placing points for the largest hypervolume, with three or more objectives scaled to [0, 1]."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

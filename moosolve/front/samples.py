@@ -1,5 +1,7 @@
 """The random points from which the search for a front begins."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from ..arrays import Array, clip, finite_rows, or_one

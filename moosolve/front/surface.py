@@ -5,6 +5,8 @@ for each point. First the cloud's outliers are corrected, until they stop adding
 answer's points are picked from the cloud and corrected in turn.
 """
 
+from __future__ import annotations
+
 import numpy as np
 
 from ..arrays import Array, combine, finite_rows, norm

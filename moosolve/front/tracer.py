@@ -1,5 +1,7 @@
 """`pareto_front` as a method of the iteration loop. One iteration is a round: plan, correct, filter."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import ClassVar
 

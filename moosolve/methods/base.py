@@ -1,5 +1,7 @@
 """What the iteration loop asks of a method."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass

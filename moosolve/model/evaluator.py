@@ -1,5 +1,7 @@
 """A problem as the solvers see it during one run: minimised, batched, counted and within budget."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from dataclasses import dataclass

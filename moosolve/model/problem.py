@@ -1,5 +1,7 @@
 """The description of a multi-objective problem."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -121,7 +123,7 @@ class Problem:
             self._domain(self.n_var)
 
     @classmethod
-    def from_pymoo(cls, problem: Any, **options: Any) -> "Problem":
+    def from_pymoo(cls, problem: Any, **options: Any) -> Problem:
         """A pymoo problem with its bounds and constraints, differentiated by finite differences.
 
         Parameters

@@ -1,5 +1,7 @@
 """Starting points."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from ..arrays import Array, finite_rows

@@ -75,7 +75,7 @@ def _over_iterations(values: Array, ax: Any, name: str, label: str | None) -> An
 
 
 def convergence(result: Any, ax: Any = None, *, label: str | None = None) -> Any:
-    """|θ|, the direction's slope, which is 0 at a critical point: its median and quartiles over the starts.
+    """The size of the direction's slope θ, 0 at a critical point: its median and quartiles over the starts.
 
     Parameters
     ----------

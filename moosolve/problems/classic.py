@@ -117,7 +117,7 @@ class FDS(TestProblem):
 
 
 class Kursawe(TestProblem):
-    """Σ −10·exp(−0.2√(xᵢ² + xᵢ₊₁²)) and Σ |xᵢ|^0.8 + 5 sin xᵢ³ on [−5, 5]ⁿ (Kursawe, 1990).
+    """Σ −10·exp(−0.2√(xᵢ² + xᵢ₊₁²)) and Σ abs(xᵢ)^0.8 + 5 sin xᵢ³ on [−5, 5]ⁿ (Kursawe, 1990).
 
     It is not smooth: much of the Pareto set lies on the cusps xᵢ = 0.
 
