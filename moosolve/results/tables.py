@@ -36,8 +36,9 @@ def as_text(columns: Columns) -> str:
 
 def as_html(caption: str, columns: Columns) -> str:
     header, *body = _preview(columns)
-    rows = ["".join(f"<th>{html.escape(cell)}</th>" for cell in header)]
-    rows += ["".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in body]
+    style = 'style="padding: 0.2em 0.6em; text-align: right"'
+    rows = ["".join(f"<th {style}>{html.escape(cell)}</th>" for cell in header)]
+    rows += ["".join(f"<td {style}>{html.escape(cell)}</td>" for cell in row) for row in body]
     table = "".join(f"<tr>{row}</tr>" for row in rows)
     # Notebooks would typeset what lies between two dollar signs, unless they are in separate elements.
     content = f"<p>{html.escape(caption)}</p><table>{table}</table>".replace("$", "<span>$</span>")
