@@ -166,7 +166,7 @@ def _accumulate(gradients: dict[Tensor, Tensor | None]) -> None:
     """Add to ``.grad`` directly, since the parameters' hooks have already seen these gradients."""
     for p, g in gradients.items():
         if g is not None:
-            p.grad = g.clone() if p.grad is None else p.grad.add_(g)
+            p.grad = torch.empty_like(p).copy_(g) if p.grad is None else p.grad.add_(g)
 
 
 def _backward(gradients: dict[Tensor, Tensor | None]) -> None:
