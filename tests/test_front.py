@@ -150,3 +150,15 @@ def test_no_weakly_optimal_end_on_a_constraint(constraint):
     for seed in range(3):
         front = moo.pareto_front(moo.Problem(fun, bounds=[(-2, 2)] * 3, constraints=constraint), 10, seed=seed)
         assert front.F[0] == pytest.approx([0, 0.5], abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_objective_that_is_flat_over_most_of_the_box_still_spans_the_front(seed):
+    def octant(X):  # DTLZ4: the unit sphere, with both angles near 0 almost everywhere
+        a, b = (X[:, :2] ** 100 * np.pi / 2).T
+        radius = 1 + ((X[:, 2:] - 0.5) ** 2).sum(axis=1, keepdims=True)
+        return radius * np.column_stack([np.cos(a) * np.cos(b), np.cos(a) * np.sin(b), np.sin(a)])
+
+    F = moo.pareto_front(moo.Problem(octant, bounds=[(0, 1)] * 10, vectorized=True), seed=seed).F
+    np.testing.assert_allclose(np.linalg.norm(F, axis=1), 1, atol=1e-6)
+    assert (F.max(axis=0) > 0.95).all() and (F.min(axis=1) > 0.02).sum() > 50

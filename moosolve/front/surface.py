@@ -14,7 +14,7 @@ from ..model.evaluator import Evaluator
 from ..pareto import undominated
 from ..points import Points
 from ..status import Status
-from .archive import completed, farthest_first, nearest, scaled
+from .archive import completed, dominated, farthest_first, nearest, scaled
 from .hypervolume import climb, greedy_by_volume
 from .tasks import IGNORE, LOWER, Tasks
 
@@ -22,6 +22,7 @@ LEAST_RESOLUTION = 60
 DENSITY = 20  # points in the cloud for each point of the answer
 LEAST_GROWTH, MOST_GROWTH = 3, 8  # rounds
 PLACINGS = 2  # rounds, of which the second follows only if the first has missed
+FAR, CLEAR_WIN = 1e3, 0.05  # in units of the known front's ranges
 LLOYD_STEPS = 3  # more would pull the points further from the boundary
 
 
@@ -97,6 +98,14 @@ class Surface:
     def _competitive(self, Z: Array) -> Array:
         return undominated(np.vstack([self.Z, Z]), keep_copies=False)[len(self.Z) :]
 
+    def _widened(self, Z: Array) -> Array:
+        """Z in new units, where it shows that an objective has been all but constant on the known part alone."""
+        far = Z[(Z > FAR).any(axis=1)]
+        reach = far[~dominated(far, by=self.Z - CLEAR_WIN)].max(axis=0, initial=0.0)
+        factor = np.where(reach > FAR, reach, 1.0)
+        self.span, self.Z = self.span * factor, self.Z / factor
+        return Z / factor
+
     def _grow(self, evaluator: Evaluator, rng: np.random.Generator, resolution: int) -> list[Tasks]:
         known, m, count = self.front.X, self.m, 2 * resolution
         a, b, c = known[rng.integers(len(known), size=(3, count))]
@@ -109,7 +118,7 @@ class Surface:
         X = evaluator.subproblems.project(np.vstack([mixed, crossed[::2], stretched[::2], thrown]))
         Z = self._values(evaluator, X)
         good = self._competitive(Z)
-        X, Z = X[good], np.minimum(Z[good], 1.2)  # far out is as novel as just outside, and more often junk
+        X, Z = X[good], np.minimum(self._widened(Z[good]), 1.2)  # far out is no more novel, and more often junk
         share = 0.2 if evaluator.is_differenced else 0.4  # then a correction costs a hundred times a candidate
         outliers = farthest_first(Z, nearest(self.Z, Z)[0][:, 0] ** 2, int(share * resolution), 1e-3)
 

@@ -67,7 +67,9 @@ class FrontTracer(Method):
             planner = self._planner(known, notes)
             span = planner.span if planner else notes["spread"]
             planned = explorer.plan(known, span, evaluator, rng)
-            planned += planner.plan(self.n_points, evaluator, rng) if planner else []
+            if planner:
+                planned += planner.plan(self.n_points, evaluator, rng)
+                span = planner.span  # planning can widen it
         if not planned:
             return State(known, notes=notes, iteration=state.iteration + 1, over=True)
 
