@@ -1,6 +1,7 @@
 """Pictures of fronts."""
 
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -10,6 +11,8 @@ from matplotlib.collections import LineCollection
 from .. import checks
 from ..arrays import finite_rows, or_one
 from .style import ACCENT, PLAIN, Table, axes, draw_true_front, label_axes, legend
+
+MARKERS = "osD^v"  # of the marked rows, in turn
 
 
 def front(
@@ -65,7 +68,7 @@ def front(
     if not table.converged.all():
         crosses = {"s": 22, "marker": "x", "linewidths": 1, "color": dots.get_facecolor()[0] if label else "C1"}
         ax.scatter(*table.F[~table.converged].T, label=None if label else "not converged", **crosses)
-    for (text, row), marker in zip(marks.items(), "osD^v" * len(marks), strict=False):
+    for (text, row), marker in zip(marks.items(), cycle(MARKERS), strict=False):
         ax.plot(*table.F[[row]].T, marker, ms=12, mfc="none", mec=ACCENT, mew=2, zorder=5, label=text)
         if tradeoff:
             _draw_tangent(ax, table.F, row, result.tradeoff()[row])
@@ -128,7 +131,7 @@ def parallel_coordinates(result: Any, ax: Any = None, *, mark: Any = None) -> An
             LineCollection(list(lines[rows]), colors=colors, linewidths=0.9, alpha=0.6, linestyles=dashes)
         )
         ax.scatter(*lines[rows].reshape(-1, 2).T, s=5, color=colors.repeat(m, axis=0))
-    for (text, row), marker in zip(_marked_rows(result, mark).items(), "osD^v" * len(Z), strict=False):
+    for (text, row), marker in zip(_marked_rows(result, mark).items(), cycle(MARKERS), strict=False):
         ax.plot(Z[row], color=ACCENT, linewidth=2.5, marker=marker, label=text)
     ax.vlines(np.arange(m), 0, 1, color="0.3", linewidth=1)
     for i in range(m):

@@ -12,7 +12,7 @@ from ..arrays import Array, finite_rows
 from ..pareto import rank
 from ..subproblems.min_norm import min_norm
 from ..subproblems.rows import Rows
-from .style import ACCENT, Table, axes, draw_true_front, grid, history_of, label_axes, legend
+from .style import ACCENT, Table, axes, draw_true_front, finite_points, grid, history_of, label_axes, legend
 
 
 def _arrow(ax: Any, tail: Array, head: Array, color: str, label: str) -> None:
@@ -161,13 +161,13 @@ def animate(result: Any, ax: Any = None, *, true_front: Any = None, interval: fl
         raise ValueError(f"animate draws two objectives, not {len(names)}")
     ax = axes(ax, size=(5.0, 3.8))
     draw_true_front(ax, true_front)
-    ax.update_datalim(frames.reshape(-1, 2)[finite_rows(frames.reshape(-1, 2))])
+    ax.update_datalim(finite_points(frames))
     best, rest = (ax.scatter([], [], s=16, zorder=2, label=label) for label in ("rank 0", "dominated"))
     label_axes(ax, names)
     legend(ax, loc="upper right")
 
     def draw(iteration: int) -> list:
-        F = frames[iteration][finite_rows(frames[iteration])]
+        F = finite_points(frames[iteration])
         first = rank(F, maximize=result.maximize) == 0
         best.set_offsets(F[first])
         rest.set_offsets(F[~first])

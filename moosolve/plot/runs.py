@@ -7,8 +7,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from .. import checks
-from ..arrays import Array, finite_rows, or_one
-from .style import ACCENT, Table, axes, draw_true_front, grid, history_of, label_axes, legend
+from ..arrays import Array, or_one
+from .style import ACCENT, Table, axes, draw_true_front, finite_points, grid, history_of, label_axes, legend
 
 
 def paths(result: Any, problem: Any = None, ax: Any = None) -> Any:
@@ -38,7 +38,7 @@ def paths(result: Any, problem: Any = None, ax: Any = None) -> Any:
         raise ValueError("paths needs two objectives, or a problem in two variables")
     ax, track = axes(ax), history.X if in_variables else history.F
     if in_variables:
-        seen = track.reshape(-1, 2)[finite_rows(track.reshape(-1, 2))]
+        seen = finite_points(track)
         margin = 0.15 * or_one(np.ptp(seen, axis=0))
         low, high = np.clip([seen.min(axis=0) - margin, seen.max(axis=0) + margin], *problem.bounds.T)
         x, y, points = grid(low, high)

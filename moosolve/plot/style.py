@@ -80,6 +80,12 @@ def draw_true_front(ax: Any, true_front: Any) -> None:
     )
 
 
+def finite_points(track: Array) -> Array:
+    """The finite points (j, 2) among those of one iteration or of many."""
+    points = track.reshape(-1, 2)
+    return points[finite_rows(points)]
+
+
 def history_of(result: Any) -> Any:
     if getattr(result, "history", None) is None:
         raise ValueError("this picture needs the iterates: run with history=True")
