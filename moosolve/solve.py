@@ -10,6 +10,7 @@ import numpy as np
 from .front import FrontTracer
 from .methods import METHODS, Method
 from .model.problem import Problem
+from .results.files import PathLike
 from .results.result import Result
 from .running.launch import Options, launch
 from .support import checks
@@ -31,6 +32,7 @@ def pareto_front(
     callback: Callable[[Result], Any] | None = None,
     progress: bool | None = None,
     workers: Any = None,
+    checkpoint: PathLike | None = None,
 ) -> Result:
     """The whole Pareto front: non-dominated, converged points, with each objective's best among them.
 
@@ -45,7 +47,7 @@ def pareto_front(
         Points to start from, beside the random ones: an earlier front, or another tool's population.
     max_iter : int, optional
         The most rounds, each of which plans new points and solves for them. 60 by default.
-    resume, tol, max_time, max_eval, seed, history, callback, progress, workers
+    resume, tol, max_time, max_eval, seed, history, callback, progress, workers, checkpoint
         As in `minimize`.
 
     Returns
@@ -61,7 +63,9 @@ def pareto_front(
     ((100, 2), '100 of 100 points converged.')
     """
     method = FrontTracer(n_points, spacing)
-    options = Options(x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers)
+    options = Options(
+        x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers, checkpoint
+    )
     return launch(problem, method, n_points, options)
 
 
@@ -81,6 +85,7 @@ def minimize(
     callback: Callable[[Result], Any] | None = None,
     progress: bool | None = None,
     workers: Any = None,
+    checkpoint: PathLike | None = None,
 ) -> Result:
     """Run one method from many starts at once.
 
@@ -113,6 +118,9 @@ def minimize(
         By default a bar appears in terminals and notebooks once a run has taken two seconds.
     workers : int, executor or map-like callable, optional
         Where to evaluate expensive functions. -1 uses every core.
+    checkpoint : path, optional
+        The run is saved there as it goes, about once a second, and at its end. After a crash or a kill,
+        ``resume=moosolve.load(path)`` goes on.
 
     Returns
     -------
@@ -137,5 +145,7 @@ def minimize(
     if n_starts is not None and (x0 is not None or resume is not None):
         raise ValueError("give n_starts, or x0 or resume, but not both")
     count = (method.starts() or 100) if n_starts is None else checks.count("n_starts", n_starts)
-    options = Options(x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers)
+    options = Options(
+        x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers, checkpoint
+    )
     return launch(problem, method, count if x0 is None else 1, options)

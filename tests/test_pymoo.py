@@ -4,10 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pymoo.core.problem import ElementwiseProblem
-from pymoo.core.variable import Integer, Real
+from pymoo.core.variable import Real
 
 import moosolve as moo
-from moosolve.model import sharing
 
 from .common import assert_same, bowls, off_segment
 
@@ -36,9 +35,7 @@ def test_changed_data_is_seen(constraints):
     assert problem.evaluate([0, 0]).tolist() == [1, 3]
 
 
-@pytest.mark.parametrize("most_points", [sharing.MOST_POINTS, 200])
-def test_one_evaluation_serves_objectives_and_constraints(most_points, monkeypatch):
-    monkeypatch.setattr(sharing, "MOST_POINTS", most_points)
+def test_one_evaluation_serves_objectives_and_constraints():
     theirs = Bowls(n_ieq_constr=1)
     front = moo.pareto_front(moo.Problem.from_pymoo(theirs), 10)
     assert front.X.max() == pytest.approx(0.5)
@@ -95,5 +92,3 @@ def test_real_variables_by_name():
     assert problem.bounds.tolist() == [[-2, 2], [-3, np.inf]]
     front = moo.pareto_front(problem, 10)
     assert front.converged.all() and off_segment(front.X).max() < 1e-4
-    with pytest.raises(ValueError, match="integer"):
-        moo.Problem.from_pymoo(Named(vars={"b": Real(bounds=(-2, 2)), "a": Integer(bounds=(0, 3))}, n_obj=2))

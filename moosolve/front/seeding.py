@@ -47,7 +47,7 @@ def seeds_of(model: Model, X: Array, F: Array, is_promising: bool) -> Seeds:
     """The points, each with its violation."""
     points = Points.new(X, F)
     if model.nonlinear:
-        c = model.constraints(X)
+        c = model.joint_values(X)[:, model.m :]
         points.violation = np.where(finite_rows(c), model.violations(c).max(axis=1, initial=0.0), np.inf)
         points.status = np.where(points.running & (points.violation > 0), Status.INFEASIBLE.value, points.status)
     return Seeds(points, np.full(len(X), is_promising))

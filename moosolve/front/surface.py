@@ -190,7 +190,7 @@ class Surface:
         """Scaled values, or NaN where a point is clearly infeasible."""
         Z = self._scaled(model.values(X))
         if model.nonlinear:
-            c = model.constraints(X)[:, ~model.equality]
+            c = model.joint_values(X)[:, model.m :][:, ~model.equality]
             spread = np.nan_to_num(c, posinf=0, neginf=0).std(axis=0)
             Z[~(c <= NEARLY_FEASIBLE * spread).all(axis=1)] = np.nan
         return np.where(finite_rows(Z)[:, None], Z, np.nan)

@@ -44,6 +44,7 @@ class FrontTracer(Method[FrontState]):
     spacing: str
     max_iter: ClassVar[int] = 60
     keeps_starts: ClassVar[bool] = False
+    revisits_points: ClassVar[bool] = True
     state_type: ClassVar[type] = FrontState
 
     def __post_init__(self) -> None:

@@ -27,6 +27,8 @@ class Domain:
     ----------
     lower, upper : arrays (n,)
         The bounds, with those that the sets and the domains of cvxpy's atoms imply.
+    is_integer : bool array (n,)
+        ``integers`` holds their numbers. There are none beside a set or a penalty.
     limits : list of Limit
         The sets' limits after `presolve`: normalised, none repeated, and the equalities independent.
     equalities : array (e, n)
@@ -39,8 +41,12 @@ class Domain:
         Whether some atom of a set or a penalty is not defined everywhere.
     """
 
-    def __init__(self, lower: Array, upper: Array, sets: list[Set], penalties: list[Penalty | None]) -> None:
+    def __init__(
+        self, lower: Array, upper: Array, sets: list[Set], penalties: list[Penalty | None], is_integer: Any = False
+    ) -> None:
         self.n = n = len(lower)
+        self.is_integer = np.full(n, is_integer)
+        self.integers = np.flatnonzero(self.is_integer)
         self.sets = sets
         self.penalties = list({id(G): G for G in penalties if G is not None}.values())
         self.usage = np.array([[G is each for each in self.penalties] for G in penalties], float)
@@ -62,6 +68,8 @@ class Domain:
         self.is_restricted = any(each.is_restricted for each in compiled)
 
         boxes = [shape.bounds for shape in self._shapes] + [each.bounds() for each in compiled]
+        if len(self.integers):
+            lower, upper = np.where(self.is_integer, [np.ceil(lower), np.floor(upper)], [lower, upper])
         self.lower, self.upper = _intersection(lower, upper, boxes)
         self.is_point = bool((self.lower == self.upper).all())
 
@@ -77,6 +85,10 @@ class Domain:
         self.is_batched = self.set_is_batched and all(kink is not None for kink in self.kinks)
 
     # The set
+
+    def rounded(self, X: Array) -> Array:
+        """The points with whole values in the integer variables."""
+        return np.where(self.is_integer, np.rint(X) + 0.0, X) if len(self.integers) else X
 
     def violation(self, X: Array) -> Array:
         """How far (k,) points within the bounds are outside the sets, over all the user's rows and in their units."""

@@ -40,6 +40,7 @@ class Method(ABC, Generic[S]):
     state_type: ClassVar[type]
     max_iter: ClassVar[int] = 1000
     keeps_starts: ClassVar[bool] = True  # whether row i is always start i
+    revisits_points: ClassVar[bool] = False  # whether values are worth keeping from one step to the next
 
     def name(self) -> str:
         return type(self).__name__
@@ -54,10 +55,12 @@ class Method(ABC, Generic[S]):
 
     def check(self, model: Model) -> None:
         """Refuse a problem for which the method has no sound meaning."""
+        if len(model.domain.integers):
+            raise ValueError(f"{self.name()} follows gradients, so it takes no integer variables: use pareto_front")
         if model.nonlinear:
             raise ValueError(
-                f"{type(self).__name__} needs a convex set, so it takes no NonlinearConstraint: use pareto_front, "
-                "or write a convex constraint as a ConvexSet"
+                f"{self.name()} needs a convex set, so it takes no NonlinearConstraint, and no G or H from fun: "
+                "use pareto_front, or write a convex constraint as a ConvexSet"
             )
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..support.arrays import Array
+from .calling import KEYS
 
 Batched = Callable[..., Any]
 
@@ -48,9 +49,16 @@ def from_autograd(fun: Callable, vectorized: bool) -> tuple[Batched, Batched, Ba
     anp = _library("autograd.numpy")
     advice = _plain_numpy_advice("autograd")
 
+    def as_rows(entry: Any) -> Any:
+        return anp.stack(entry, axis=1) if vectorized and isinstance(entry, list | tuple) else anp.array(entry)
+
     def values(X: Array) -> Any:
         try:
-            F = anp.array(fun(X))
+            returned = fun(X)
+            if isinstance(returned, Mapping):
+                entries = [as_rows(returned[key]) for key in KEYS if returned.get(key) is not None]
+                returned = anp.concatenate([entry.reshape(*X.shape[:-1], -1) for entry in entries], axis=-1)
+            F = anp.array(returned)
         except (TypeError, ValueError) as error:
             if "ArrayBox" in f"{error} {error.__cause__}":  # autograd's stand-in for an array
                 raise _explained(error, advice) from error
@@ -66,7 +74,7 @@ def from_autograd(fun: Callable, vectorized: bool) -> tuple[Batched, Batched, Ba
         return np.stack(gradients, axis=-2)
 
     def weighted(X: Array, w: Array) -> Array:
-        pull_back, _ = autograd.make_vjp(values)(X)
+        pull_back, _ = autograd.make_vjp(lambda X: values(X)[..., : w.shape[-1]])(X)
         return pull_back(w)
 
     return fun, jacobian, weighted
@@ -81,10 +89,12 @@ def from_jax(fun: Callable, vectorized: bool) -> tuple[Batched, Batched, Batched
     jnp = _library("jax.numpy")
 
     def values(x: Array) -> Any:
-        return jnp.asarray(fun(x[None] if vectorized else x)).reshape(-1)
+        returned = fun(x[None] if vectorized else x)
+        entries = returned if isinstance(returned, Mapping) else {"F": returned}
+        return {key: jnp.asarray(entry).reshape(-1) for key, entry in entries.items() if entry is not None}
 
     def weighted_sum(x: Array, w: Array) -> Any:
-        return values(x) @ w
+        return values(x)["F"] @ w
 
     return _Compiled(values), _Compiled(jax.jacrev(values)), _Compiled(jax.grad(weighted_sum))
 
@@ -99,7 +109,7 @@ class _Compiled:
     def __reduce__(self) -> tuple:
         return _Compiled, (self._function,)  # a compiled program cannot be sent to a worker
 
-    def __call__(self, *columns: Array) -> Array:
+    def __call__(self, *columns: Array) -> Any:
         import jax
 
         k, n = columns[0].shape
@@ -110,7 +120,7 @@ class _Compiled:
             if self._program is None:
                 self._program = _compile(jax.vmap(self._function), pieces[0])
             values = [self._program(*piece) for piece in pieces]
-        return np.concatenate(values)[:k]
+        return jax.tree.map(lambda *parts: np.concatenate(parts)[:k], *values)
 
 
 def _compile(function: Callable, example: list[Array]) -> Callable:
@@ -121,11 +131,11 @@ def _compile(function: Callable, example: list[Array]) -> Callable:
     """
     import jax
 
-    traced = _trace(function, example)
+    traced, shapes = _trace(function, example)
     constants = [jax.numpy.array(constant) for constant in traced.consts]
 
     def program(constants: list, *columns: Array) -> Any:
-        return jax.core.eval_jaxpr(traced.jaxpr, constants, *columns)[0]
+        return jax.core.eval_jaxpr(traced.jaxpr, constants, *columns)
 
     lowered = jax.jit(program).lower(constants, *example)
     text = lowered.as_text()
@@ -135,14 +145,14 @@ def _compile(function: Callable, example: list[Array]) -> Callable:
         compiled = lowered.compile()
         if "callback" not in text:  # the text does not say which Python function it calls back
             _programs.append((digest, compiled))
-    return lambda *columns: compiled(constants, *columns)
+    return lambda *columns: jax.tree.unflatten(jax.tree.structure(shapes), compiled(constants, *columns))
 
 
 def _trace(function: Callable, example: list[Array]) -> Any:
     import jax
 
     try:
-        return jax.make_jaxpr(function)(*example)
+        return jax.make_jaxpr(function, return_shape=True)(*example)
     except (jax.errors.TracerBoolConversionError, jax.errors.NonConcreteBooleanIndexError) as error:
         advice = (
             "with jac='jax', a Python if, while, and, or, min or max, or a boolean index, cannot depend on x: "

@@ -7,38 +7,44 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..status import Status
-from ..support.arrays import Array, Batch
+from ..support.arrays import Array
 from .calling import OutOfBudget
+from .ledger import Entries, Ledger, fingerprints
 
-
-@dataclass
-class Receipt(Batch):
-    """Values that have been paid for, in the order in which they were asked for."""
-
-    marks: Array  # (k,): the sum of each point's coordinates, by which a replay knows that it is on course
-    F: Array  # (k, m)
+# Gets points and a function that enters the values of the next few, which it calls as they arrive.
+Evaluation = Callable[[Array, Callable[[Array], None]], None]
 
 
 @dataclass
 class Budget:
-    """Counts and limits, and the values computed since the run's last whole state.
+    """Counts and limits, and the values that have been paid for.
 
-    A resumed run repeats the step that was cut short, and is handed those values again for nothing. So it
-    advances on any budget, however small, and is the same as a run that was never stopped.
+    A resumed run repeats the step that was cut short, and finds that step's values in the ledger. So it advances
+    on any budget, however small. It plans by `used`, which counts those values only as they are asked for again,
+    and so plans as a run that was never stopped.
     """
 
     max_eval: float = np.inf
     deadline: float = np.inf  # on the clock of `time.monotonic`
+    horizon: float = np.inf  # the value of `used` that the run plans to end at
     nfev: int = 0
     njev: int = 0
     ngrad: int = 0
-    receipts: list[Receipt] = field(default_factory=list)
-    credit: Receipt | None = None  # from the run that this one resumes
+    ledger: Ledger = field(default_factory=Ledger)
+    forgotten: int = 0  # entries that have left the ledger
+    asked: int = 0  # entries that the run has come to
+    settled: int = 0  # and had come to at its last whole state
+    on_values: Callable[[], None] | None = None  # called whenever some have been entered
+
+    @property
+    def used(self) -> int:
+        """The distinct points that the run has asked for."""
+        return self.forgotten + self.asked
 
     @property
     def left(self) -> float:
-        """The evaluations that remain."""
-        return self.max_eval - self.nfev
+        """The evaluations that remain to be planned for."""
+        return self.horizon - self.used
 
     @contextmanager
     def without_deadline(self) -> Iterator[None]:
@@ -50,37 +56,54 @@ class Budget:
         finally:
             self.deadline = deadline
 
-    def spend(self, evaluate: Callable[[Array], Array], X: Array) -> Array:
-        """``evaluate(X)``. If the budget cannot pay for all the rows, it pays for the first and raises."""
-        marks = np.add.reduce(X, 1)
-        replayed = None if self.credit is None else self._replay(self.credit, marks)
-        first = 0 if replayed is None else len(replayed)
-        last = int(min(len(X), first + self.left))
-        parts = [] if replayed is None else [replayed]
-        if last > first:
-            parts.append(evaluate(X[first:last]))
-            self.nfev += last - first
-            self.receipts.append(Receipt(marks[first:last], parts[-1]))
-        if last < len(X):
+    def spend(self, evaluate: Evaluation, X: Array) -> Array:
+        """The values at X. If the budget cannot pay for all the new points, it pays for the first and raises."""
+        keys = fingerprints(X)
+        names = keys.tolist()
+        row_of = self.ledger.row_of
+        new = list({name: row for row, name in enumerate(names) if name not in row_of}.values())
+        affordable = new[: int(min(len(new), self.max_eval - self.nfev))]
+        if affordable:
+            self._pay(evaluate, *((X, keys) if len(affordable) == len(X) else (X[affordable], keys[affordable])))
+        if len(affordable) < len(new):
             raise OutOfBudget(Status.MAX_EVAL)
-        return np.concatenate(parts)  # a copy, so that the caller cannot change a receipt
+        rows = [row_of[name] for name in names]
+        self.asked = max(self.asked, max(rows, default=0) + 1)
+        return self.ledger.values(rows)
 
-    def settle(self) -> None:
-        """Forget the receipts, now that the run has reached a whole state."""
-        self.receipts = []
+    def take_in(self, X: Array, values: Array) -> None:
+        """Enter values that have been counted already."""
+        keys, rows = np.unique(fingerprints(X), return_index=True)
+        self.ledger.add(keys, values[rows])
+        self.asked = len(self.ledger)
 
-    def unsettled(self) -> Receipt | None:
+    def settle(self, forget: bool = False) -> None:
+        """Note that the run has reached a whole state."""
+        if (forget or self.ledger.is_full) and self.asked == len(self.ledger):
+            self.forgotten += self.asked
+            self.asked = 0
+            self.ledger = Ledger()
+        self.settled = self.asked
+
+    def entries(self) -> Entries:
         """All that a resumed run should be handed."""
-        parts = self.receipts + ([] if self.credit is None else [self.credit])
-        return Receipt.join(parts) if parts else None
+        return self.ledger.entries(self.settled)
 
-    def _replay(self, credit: Receipt, marks: Array) -> Array | None:
-        """The values of the leading points, from the credit. A run that has left its course loses the rest."""
-        k = min(len(marks), len(credit.marks))
-        self.credit = None
-        if not np.array_equal(marks[:k], credit.marks[:k], equal_nan=True):
-            return None
-        self.receipts.append(Receipt(credit.marks[:k], credit.F[:k]))
-        if k < len(credit.marks):
-            self.credit = Receipt(credit.marks[k:], credit.F[k:])
-        return credit.F[:k]
+    def take_over(self, paid: Entries | None, forgotten: int) -> None:
+        """Go on from an earlier run's ledger, in place of the present one."""
+        self.ledger = Ledger(paid)
+        self.forgotten = forgotten
+        self.asked = self.settled = 0 if paid is None else paid.settled
+        self.horizon += forgotten + len(self.ledger)
+
+    def _pay(self, evaluate: Evaluation, X: Array, keys: Array) -> None:
+        first = len(self.ledger)
+
+        def enter(values: Array) -> None:
+            done = len(self.ledger) - first
+            self.ledger.add(keys[done : done + len(values)], values)
+            self.nfev += len(values)
+            if self.on_values is not None:
+                self.on_values()
+
+        evaluate(X, enter)

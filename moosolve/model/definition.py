@@ -42,7 +42,7 @@ def read_functions(fun: Any, jac: Any, weighted_grad: Any, vectorized: bool) -> 
         fun, jac, weighted_grad = from_jax(fun, vectorized)
         vectorized = True
     return Functions(
-        Function("fun", fun, vectorized),
+        fun if isinstance(fun, Function) else Function("fun", fun, vectorized),
         None if jac is None else Function("the Jacobian jac", jac, vectorized),
         None if weighted_grad is None else Function("weighted_grad", weighted_grad, vectorized),
     )
@@ -62,7 +62,7 @@ def _stacked(name: str, parts: list | tuple, vectorized: bool, library: str | No
         shape = x.shape if name == "jac" else x.shape[:-1]
         values = [np.zeros(shape) if part is None else part(_own(x), *extra) for part in parts]
         if not vectorized:
-            return values
+            return None if any(value is None for value in values) else values
         arrays = import_module(f"{library}.numpy") if library else np
         try:
             return arrays.stack(values, axis=1)

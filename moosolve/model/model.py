@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -12,10 +13,11 @@ from ..geometry.domain import Domain
 from ..subproblems.solver import Subproblems
 from ..support.arrays import SINGLE, Array, clip, combine, count, finite_rows, largest
 from .budget import Budget
-from .calling import Function, check_time
+from .calling import FINISHED, Function, check_time
 from .differences import Order, differences
 from .noise import Noise
 from .nonlinear import Nonlinear
+from .simulation import Simulation
 from .specification import Specification
 from .workers import Workers
 
@@ -23,6 +25,7 @@ LEAST_LENGTH = 0.01  # of a variable's unit: how large a variable near zero is t
 LEAST_SHARE = 1e-5  # of the units: how large a whole point near the origin is taken to be
 INSIDE = 1e-9  # of a variable's unit: how far from a bound an infinite derivative is taken instead
 PROBE_STEPS = 10  # difference steps, over which a differenced gradient changes by much more than its error
+SECONDS_PER_PIECE = 0.2  # of a batch whose values are saved as they arrive: a piece grows until it takes so long
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +45,24 @@ class Model:
     constraints, which are feasible at c ≤ 0 or, in the rows of `equality`, at c = 0.
     """
 
-    specification: Specification
+    simulation: Simulation
     domain: Domain
     workers: Workers
     budget: Budget
-    m: int
-    nonlinear: tuple[Nonlinear, ...]
     calibration: Calibration
+
+    @cached_property
+    def specification(self) -> Specification:
+        return self.simulation.specification
+
+    @cached_property
+    def m(self) -> int:
+        return self.simulation.layout.m
+
+    @cached_property
+    def nonlinear(self) -> bool:
+        """Whether there are nonlinear constraints."""
+        return len(self.equality) > 0
 
     @cached_property
     def unit(self) -> Array:
@@ -65,17 +79,17 @@ class Model:
     @cached_property
     def equality(self) -> Array:
         """Which rows (r − m,) of `constraints` are equalities."""
-        return np.concatenate([np.zeros(0, bool), *(c.equality for c in self.nonlinear)])
+        return self.simulation.equality
 
     @cached_property
     def is_differenced(self) -> bool:
         """Whether any derivative comes from finite differences."""
-        return self.specification.functions.jac is None or any(c.jac is None for c in self.nonlinear)
+        return self.simulation.jac is None or any(c.jac is None for c in self.simulation.constraints)
 
     @cached_property
     def has_no_derivatives(self) -> bool:
         """Whether they all do."""
-        return self.specification.functions.jac is None and not any(c.jac for c in self.nonlinear)
+        return self.simulation.jac is None and not any(c.jac for c in self.simulation.constraints)
 
     def calibrated(self, calibration: Calibration) -> Model:
         """The same model with other units and noise. It is made once, since its subproblems may be compiled."""
@@ -94,22 +108,22 @@ class Model:
 
     def smooth_values(self, X: Array) -> Array:
         """F alone."""
-        return self.budget.spend(self._objectives, X)
-
-    def constraints(self, X: Array) -> Array:
-        """The nonlinear constraints (k, r − m)."""
-        return np.hstack([X[:, :0], *(self.constraint_values(c, X) for c in self.nonlinear)])
-
-    def constraint_values(self, c: Nonlinear, X: Array) -> Array:
-        return c.rows(self._run(c.fun, X), len(X))
+        return self.joint_smooth_values(X)[:, : self.m]
 
     def joint_values(self, X: Array) -> Array:
         """The objectives and then the constraints, (k, r)."""
-        return np.hstack([self.values(X), self.constraints(X)]) if self.nonlinear else self.values(X)
+        values = self.joint_smooth_values(X)
+        if self.domain.penalties:
+            values[:, : self.m] += self.domain.penalty(X)
+        return values
 
     def joint_smooth_values(self, X: Array) -> Array:
-        """The same without the penalties."""
-        return np.hstack([self.smooth_values(X), self.constraints(X)])
+        """The same without the penalties. Every value of the objectives comes through here."""
+        return self.budget.spend(self._evaluate, self.domain.rounded(X))
+
+    def constraint_values(self, c: Nonlinear, X: Array) -> Array:
+        """One of SciPy's constraints by itself, which does not count as an evaluation."""
+        return c.rows(self._run(c.fun, X), len(X))
 
     def violations(self, c: Array) -> Array:
         """By how much (k, r − m) the constraints' values c are violated."""
@@ -119,11 +133,15 @@ class Model:
 
     def raw_jacobian(self, X: Array, F: Array | None = None, batch: tuple = (), order: Order = Order.SECOND) -> Array:
         """The Jacobians (k, m, n) of F, as the user's function or finite differences give them."""
-        jac = self.specification.functions.jac
-        if jac is None:
-            J = self._differences(self.smooth_values, X, F, order)
-        else:
-            J = self.specification.as_jacobians(self._run(jac, X, extra=batch), len(X), self.m, self.domain.n)
+        if self.simulation.jac is None:
+            self.budget.njev += len(X)
+            return self._differences(self.smooth_values, X, F, order)
+        return self.own_gradients(X, batch)[:, : self.m]
+
+    def own_gradients(self, X: Array, batch: tuple = ()) -> Array:
+        """What ``jac`` gives: the gradients of F, and of the constraints that ``fun`` returns with it."""
+        assert self.simulation.jac is not None
+        J = self.simulation.own_gradients(self._run(self.simulation.jac, X, extra=batch), *X.shape)
         self.budget.njev += len(X)
         return J
 
@@ -199,28 +217,54 @@ class Model:
 
     # Helpers
 
-    def _run(self, function: Function, *columns: Array, extra: tuple = ()) -> Array:
+    def _run(self, function: Function, X: Array, *columns: Array, extra: tuple = ()) -> Array:
         check_time(self.budget.deadline)
-        return self.workers.run(function, *columns, extra=extra, deadline=self.budget.deadline)
+        return self.workers.run(function, self.domain.rounded(X), *columns, extra=extra, deadline=self.budget.deadline)
 
-    def _objectives(self, X: Array) -> Array:
-        return self.specification.as_objectives(self._run(self.specification.functions.fun, X), len(X), self.m)
+    def _evaluate(self, X: Array, enter: Callable[[Array], None]) -> None:
+        """Hand over the values at X. Where they are saved as they arrive, a slow function gets X in pieces."""
+        fun = self.simulation.fun
+        if self.budget.on_values is None or (fun.vectorized and not fun.timed_batch):
+            return self._evaluate_at_once(X, enter)
+        size = max(self.workers.width, fun.timed_batch or 1)
+        while len(X):
+            began = time.monotonic()
+            self._evaluate_at_once(X[:size], enter)
+            X = X[size:]
+            if time.monotonic() - began < SECONDS_PER_PIECE:
+                size *= 2
+
+    def _evaluate_at_once(self, X: Array, enter: Callable[[Array], None]) -> None:
+        simulation = self.simulation
+        try:
+            returned = simulation.returned(self._run, X)
+        except BaseException as error:
+            finished = vars(error).pop(FINISHED, None)
+            if finished is not None and simulation.whole is not None:
+                enter(simulation.values(finished, len(finished)))
+            raise
+        enter(simulation.values(returned, len(X)))
 
     def _raw_joint_jacobian(self, X: Array, values: Array | None = None, order: Order = Order.SECOND) -> Array:
-        if not self.nonlinear:
-            return self.raw_jacobian(X, values, order=order)
-        if self.has_no_derivatives:
-            self.budget.njev += len(X)
-            return self._differences(self.joint_smooth_values, X, values, order)  # one pass serves them all
-        objectives = self.raw_jacobian(X, None if values is None else values[:, : self.m], order=order)
-        return np.hstack([objectives, *(self.constraint_gradients(c, X, order) for c in self.nonlinear)])
+        simulation = self.simulation
+        if simulation.jac is not None:
+            own = self.own_gradients(X)
+            others = [self.constraint_gradients(c, X, order) for c in simulation.constraints]
+            return np.hstack([own, *others]) if others else own
+        self.budget.njev += len(X)
+        J = self._differences(self.joint_smooth_values, X, values, order)  # one pass serves them all
+        for c, rows in zip(simulation.constraints, simulation.rows, strict=True):
+            if c.jac is not None:
+                J[:, rows] = self.constraint_gradients(c, X)
+        return J
 
     def _differences(self, function: Callable[[Array], Array], X: Array, values: Array | None, order: Order) -> Array:
         known = None if self.domain.penalties else values  # which include the penalties
-        return differences(function, X, self.difference_steps(X), self.domain.lower, self.domain.upper, known, order)
+        h = self.difference_steps(X) * ~self.domain.is_integer
+        return differences(function, X, h, self.domain.lower, self.domain.upper, known, order)
 
     def _mended(self, X: Array, J: Array, jacobian: Callable[[Array], Array]) -> Array:
-        """Fixed variables get no derivative. One that is infinite at a bound or a cusp is taken from beside it."""
+        """Fixed and integer variables get no derivative. An infinite one is taken from beside the point."""
         if self._fixed.size:
             J[:, :, self._fixed] = 0.0
         if count(np.isfinite(J)) == J.size:
@@ -239,7 +283,7 @@ class Model:
 
     @cached_property
     def _fixed(self) -> Array:
-        return np.flatnonzero(self.domain.lower == self.domain.upper)
+        return np.flatnonzero((self.domain.lower == self.domain.upper) | self.domain.is_integer)
 
     @cached_property
     def _has_large_units(self) -> bool:

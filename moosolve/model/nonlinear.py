@@ -9,7 +9,6 @@ import numpy as np
 from ..support import checks
 from ..support.arrays import Array
 from .calling import Function
-from .sharing import Part
 
 TRIAL_ROWS = 7  # of the batch on which a function is tried: more than the sample has, so that a sum over all shows
 SAME = 1e-5  # the relative difference that rounding, in single precision, leaves between a batch and its points
@@ -29,6 +28,8 @@ class Nonlinear:
     Attributes
     ----------
     fun : Function
+    first_values : array of shape (1, outputs)
+        What it returned at the sample's first point.
     jac : Function or None
     equality : bool array of shape (p,)
         Which rows are equalities.
@@ -38,12 +39,9 @@ class Nonlinear:
         def read(name: str, call: Callable) -> Function:
             return Function(name, call, may_be_vectorized and _takes_batches(name, call, sample))
 
-        if isinstance(constraint.fun, Part):  # its form is known without a trial
-            self.fun = Function("NonlinearConstraint's fun", constraint.fun, vectorized=True)
-            self.outputs = constraint.fun.columns.stop - constraint.fun.columns.start
-        else:
-            self.fun = read("NonlinearConstraint's fun", constraint.fun)
-            self.outputs = self.fun(sample[:1]).size
+        self.fun = read("NonlinearConstraint's fun", constraint.fun)
+        self.first_values = self.fun(sample[:1]).reshape(1, -1)
+        self.outputs = self.first_values.size
         self.jac = None
         if callable(constraint.jac):
             self.jac = read("NonlinearConstraint's Jacobian", partial(_dense, constraint.jac))
@@ -60,11 +58,15 @@ class Nonlinear:
         self._limit = np.concatenate([upper[above], lower[below]])
         self.equality = (lower == upper)[self._source]
 
-    def rows(self, values: Array, k: int) -> Array:
-        """c (k, p) from what the function returned for k points."""
+    def as_table(self, values: Array, k: int) -> Array:
+        """What the function returned for k points, as (k, outputs)."""
         if values.size != k * self.outputs:
             raise ValueError(f"{self.fun.name} returned {values.size // k} values, after {self.outputs} at first")
-        return (values.reshape(k, -1)[:, self._source] - self._limit) * self._sign
+        return values.reshape(k, -1)
+
+    def rows(self, values: Array, k: int) -> Array:
+        """c (k, p) from the same."""
+        return (self.as_table(values, k)[:, self._source] - self._limit) * self._sign
 
     def gradients(self, J: Array, k: int, n: int) -> Array:
         """The gradients (k, p, n) of c from what the Jacobian returned for k points."""

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 
 from ..geometry.domain import Domain
+from ..status import Status
 from ..support.arrays import Array, clip, generic_direction
 from .budget import Budget
+from .calling import NothingReturned, OutOfBudget
 from .model import Calibration, Model
 from .noise import Noise, measure_noise
 from .nonlinear import Nonlinear
-from .sampling import generic_points
+from .sampling import generic_points, in_the_box
+from .simulation import Layout, Simulation
 from .specification import Specification
 from .units import MEASURING_SHARE, doubtful, longest_length, measured_unit, nominal_unit
 from .workers import Workers
 
 GENERIC_POINTS = 3  # of which two can outvote one that lies on a kink
+MOST_TRIALS = 100  # points at which a function gives None before it is taken to lack its return statement
 
 
 def origin_of(domain: Domain, near: Array | None) -> Array:
@@ -23,25 +30,48 @@ def origin_of(domain: Domain, near: Array | None) -> Array:
     return clip(np.zeros(domain.n), *domain.hull) if near is None else near
 
 
-def outline(specification: Specification, domain: Domain, workers: Workers, budget: Budget, x: Array) -> Model:
-    """The model with nominal units and no noise. One evaluation tells its sizes, if the description does not."""
+def outline(
+    specification: Specification, domain: Domain, workers: Workers, budget: Budget, x: Array, first: Array | None = None
+) -> Model:
+    """The model with nominal units and no noise. Its sizes come from one evaluation, at ``first`` if that is given."""
     unit = nominal_unit(domain, x)
-    X = generic_points(domain, unit, x, GENERIC_POINTS)
-    m = specification.n_obj
-    if m is None:
-        fun = specification.functions.fun
-        m = budget.spend(lambda X: specification.as_objectives(workers.run(fun, X), 1, None), X[:1]).shape[1]
-    nonlinear = tuple(Nonlinear(c, specification.vectorized, X) for c in specification.nonlinear)
-    r = m + sum(len(c.equality) for c in nonlinear)
-    return Model(
-        specification,
-        domain,
-        workers,
-        budget,
-        m,
-        nonlinear,
-        Calibration(unit, longest_length(domain, unit, x), Noise.none(r)),
+    sample = generic_points(domain, unit, x, GENERIC_POINTS)
+    tried, returned = _first_defined(
+        specification, _trials(domain, unit, x, sample[0] if first is None else first), budget
     )
+    layout, own = Layout.of(specification, returned)
+    sample[0] = tried[-1]
+    constraints = tuple(Nonlinear(c, specification.vectorized, sample) for c in specification.nonlinear)
+    simulation = Simulation(specification, layout, constraints)
+
+    values = simulation.values(np.hstack([own, *(c.first_values for c in constraints)]), 1)
+    r = values.shape[1]
+    budget.take_in(np.array(tried), np.vstack([np.full((len(tried) - 1, r), np.nan), values]))
+    return Model(simulation, domain, workers, budget, Calibration(unit, longest_length(domain, unit, x), Noise.none(r)))
+
+
+def _trials(domain: Domain, unit: Array, x: Array, first: Array) -> Iterator[Array]:
+    """Distinct points at which to call ``fun``, until it returns something."""
+    yield first
+    spread = in_the_box(domain, unit, np.random.default_rng(0), MOST_TRIALS, x)
+    yield from np.unique(domain.rounded(spread), axis=0)
+
+
+def _first_defined(specification: Specification, trials: Iterator[Array], budget: Budget) -> tuple[list[Array], Any]:
+    """The points at which ``fun`` was called, and what it returned at the last."""
+    fun = specification.functions.fun
+    tried: list[Array] = []
+    for x in trials:
+        if budget.nfev >= budget.max_eval:
+            if tried:
+                break
+            raise OutOfBudget(Status.MAX_EVAL)
+        returned = fun.call(x[None].copy() if fun.vectorized else x.copy())
+        budget.nfev += 1
+        tried.append(x)
+        if returned is not None or fun.vectorized:
+            return tried, returned
+    raise NothingReturned(fun.name)
 
 
 def calibrate(model: Model, x: Array) -> Calibration:
@@ -56,7 +86,7 @@ def with_noise(model: Model, unit: Array, x: Array) -> Calibration:
     X = generic_points(domain, unit, x, GENERIC_POINTS)
     # Two sizes of batch expose a function that returns its values transposed.
     values = np.vstack([model.joint_smooth_values(X[:1]), model.joint_smooth_values(X[1:])])
-    room = np.minimum(np.minimum(X - domain.lower, domain.upper - X), unit)
+    room = np.minimum(np.minimum(X - domain.lower, domain.upper - X), unit) * ~domain.is_integer
     directions = 2 * room * generic_direction(X.size).reshape(X.shape)
     budget = MEASURING_SHARE * model.budget.left
     noise = measure_noise(model.joint_smooth_values, X, values, directions, model.m, budget)

@@ -16,7 +16,9 @@ from ..geometry.sets import Ball, L1Ball, Polytope, Simplex
 from ..support import checks
 from ..support.arrays import Array
 from .budget import Budget
+from .calling import NothingReturned
 from .definition import read_constraints, read_functions, read_penalties
+from .integers import beside_integers, read_integrality
 from .model import Model
 from .preparation import calibrate, origin_of, outline
 from .pymoo_adapter import pymoo_arguments
@@ -36,9 +38,10 @@ class Problem:
     ----------
     fun : callable or list
         The smooth part F: ``x (n,) -> (m,)``, or a list of m scalar functions in which None means the
-        penalty alone.
+        penalty alone. It may return constraints too, in a dict as in pymoo:
+        ``{"F": objectives, "G": values ≤ 0, "H": values = 0}``. None or NaN means that it is undefined at x.
     jac : callable, list, "autograd" or "jax", optional
-        ``x -> (m, n)``, or a list of m gradients. By default, finite differences.
+        ``x -> (m, n)``, or a list of m gradients, or a dict with the keys of ``fun``'s. By default, finite differences.
     bounds : (low, high) pairs or scipy.optimize.Bounds, optional
         None or inf means no bound. One pair stands for every variable, if ``n_var`` or ``x0`` has more.
         The functions are never called outside. Bounds also give each variable its scale.
@@ -47,6 +50,8 @@ class Problem:
     constraints : one or a list
         `Simplex`, `Ball`, `L1Ball`, `ConvexSet`, and SciPy's ``LinearConstraint`` and
         ``NonlinearConstraint``. The functions may be called outside, so ``keep_feasible=True`` is refused.
+    integrality : n bools, optional
+        The variables that take whole values only, which need bounds. Only `pareto_front` takes them.
     penalty : Penalty or list of m, optional
         The convex part G: `L1`, `Robust` or `ConvexPenalty`, with None for zero. It always worsens its
         objective, so a maximised one is F − G.
@@ -82,6 +87,7 @@ class Problem:
         bounds: Any = None,
         n_var: int | None = None,
         constraints: Any = (),
+        integrality: Any = None,
         penalty: Any = None,
         names: Sequence[str] | None = None,
         maximize: Any = None,
@@ -94,6 +100,7 @@ class Problem:
         self._lower, self._upper = read_bounds(bounds)
         self._sets, nonlinear = read_constraints(constraints)
         self._penalties = read_penalties(penalty)
+        self._is_integer = read_integrality(integrality)
         self._domains: dict[int, Domain] = {}
         self._domain_is_fixed = all(type(each) in SELF_CONTAINED for each in [*self._sets, *self._penalties])
         if isinstance(names, str):
@@ -109,9 +116,16 @@ class Problem:
             "variables",
             n_var=None if n_var is None else checks.count("n_var", n_var, 1, MOST_VARIABLES),
             bounds=None if pairs == 1 else pairs,  # as in SciPy, one pair fits any number
+            integrality=self._is_integer.size if self._is_integer.ndim else None,
             LinearConstraint=next((s.A.shape[1] for s in self._sets if isinstance(s, Polytope)), None),
         )
         self.n_var = self._required_n_var or pairs
+        if self._is_integer.any():
+            self._lower, self._upper, linear = beside_integers(
+                self._lower, self._upper, self._is_integer, self._sets, self._penalties, self.n_var
+            )
+            self._sets = []
+            nonlinear += linear
 
         self._read_functions = partial(read_functions, fun, jac, weighted_grad, vectorized)
         self._is_traced = isinstance(jac, str) and jac == "jax"
@@ -144,7 +158,8 @@ class Problem:
         Parameters
         ----------
         problem : pymoo.core.problem.Problem
-            Its variables must be real. Where it gives NaN it is undefined, whatever ``replace_nan_values_by`` says.
+            Its variables may be real, integer, binary or choices, of which x holds the option's number.
+            Where it gives NaN it is undefined, whatever ``replace_nan_values_by`` says.
         **options
             Further arguments of `Problem`, such as ``names``.
 
@@ -189,7 +204,7 @@ class Problem:
         return np.column_stack(self._domain(None).hull)
 
     def evaluate(self, X: Any) -> Array:
-        """The objectives, penalties included, in the user's signs.
+        """The objectives, penalties included, in the user's signs. Integer variables are rounded first.
 
         Parameters
         ----------
@@ -231,8 +246,9 @@ class Problem:
         X = checks.floats("X", X, 1, 2, finite=False)
         if X.size == 0:
             raise ValueError("X holds no points")
+        specification, domain = self.as_it_is_now(X.shape[-1])
         with np.errstate(all="ignore"):
-            values = compute(*self.as_it_is_now(X.shape[-1]), np.atleast_2d(X))
+            values = compute(specification, domain, domain.rounded(np.atleast_2d(X)))
         return values if X.ndim == 2 else values[0]
 
     def _domain(self, n: int | None) -> Domain:
@@ -244,7 +260,7 @@ class Problem:
             raise ValueError(f"the points have {n} variables, but the problem has {self.n_var}")
         if n in self._domains:
             return self._domains[n]
-        domain = Domain(np.full(n, self._lower), np.full(n, self._upper), self._sets, self._penalties)
+        domain = Domain(np.full(n, self._lower), np.full(n, self._upper), self._sets, self._penalties, self._is_integer)
         if self._domain_is_fixed:
             self._domains[n] = domain
         return domain
@@ -258,7 +274,10 @@ def _outline(specification: Specification, domain: Domain, near: Array | None) -
 
 
 def _values(specification: Specification, domain: Domain, X: Array) -> Array:
-    F = specification.as_objectives(specification.functions.fun(X), len(X), specification.n_obj)
+    try:
+        F = specification.as_table(specification.functions.fun(X), len(X), specification.n_obj) * specification.signs
+    except NothingReturned:  # at these points. The outline raises it again if that is so everywhere
+        F = np.full((len(X), _outline(specification, domain, None).m), np.nan)
     return (F + domain.penalty(X) if domain.penalties else F) * specification.signs
 
 

@@ -7,34 +7,44 @@ from typing import Any
 
 import numpy as np
 
-from ..support.arrays import ALL, Array
-from .calling import Function
-from .sharing import Part
+from ..support.arrays import Array
+from .calling import KEYS, Function
 
 
 def pymoo_arguments(problem: Any) -> dict[str, Any]:
     """The keyword arguments of `Problem` that describe a pymoo problem."""
-    from scipy.optimize import Bounds, NonlinearConstraint
+    from scipy.optimize import Bounds
 
     if not hasattr(problem, "n_ieq_constr"):
         raise TypeError(f"from_pymoo needs a pymoo Problem, not {type(problem).__name__}")
-    kinds = [variable.vtype for variable in _variables(problem).values()] or [problem.vtype or float]
-    if not all(np.issubdtype(kind, np.floating) for kind in kinds):
-        raise ValueError("this pymoo problem has integer or mixed variables, which have no gradients: use pymoo")
-
-    whole = Function("the pymoo problem", partial(_evaluate, problem), True, _timed_batch(problem))
-    arguments = {
-        "fun": Part(whole, ALL),
-        "bounds": Bounds(_ends(problem, problem.xl, -np.inf), _ends(problem, problem.xu, np.inf)),
+    if variables := _variables(problem):
+        lower, upper, integrality = zip(*map(_range, variables.values()), strict=True)
+    else:
+        integrality = _is_whole(problem.vtype or float)
+        lower, upper = (0, 1) if problem.vtype is bool else (problem.xl, problem.xu)
+    return {
+        "fun": Function("the pymoo problem", partial(_evaluate, problem), True, _timed_batch(problem)),
+        "bounds": Bounds(_ends(lower, -np.inf), _ends(upper, np.inf)),
         "n_var": problem.n_var,
+        "integrality": integrality,
         "vectorized": True,
     }
-    lower = np.repeat([-np.inf, 0.0], [problem.n_ieq_constr, problem.n_eq_constr])
-    if len(lower):
-        m = problem.n_obj
-        arguments["fun"] = Part(whole, slice(0, m))
-        arguments["constraints"] = NonlinearConstraint(Part(whole, slice(m, m + len(lower))), lower, 0.0)
-    return arguments
+
+
+def _is_whole(vtype: Any) -> bool:
+    return not np.issubdtype(vtype, np.floating)
+
+
+def _range(variable: Any) -> tuple[Any, Any, bool]:
+    """The bounds of one of pymoo's variables, and whether it is an integer. A choice is the number of its option."""
+    if hasattr(variable, "options"):
+        return 0, len(variable.options) - 1, True
+    lower, upper = (0, 1) if variable.vtype is bool else variable.bounds
+    return lower, upper, _is_whole(variable.vtype)
+
+
+def _value(variable: Any, x: float) -> Any:
+    return variable.options[int(x)] if hasattr(variable, "options") else variable.vtype(x)
 
 
 def _variables(problem: Any) -> dict[str, Any]:
@@ -42,10 +52,8 @@ def _variables(problem: Any) -> dict[str, Any]:
     return getattr(problem, "vars", None) or {}
 
 
-def _ends(problem: Any, ends: Any, no_bound: float) -> Array:
+def _ends(ends: Any, no_bound: float) -> Array:
     """pymoo's ``xl`` or ``xu``, in which None, or the NaN that pymoo makes of it, is no bound."""
-    if isinstance(ends, dict):
-        ends = [ends[name] for name in _variables(problem)]
     ends = np.array(ends, float)
     return np.where(np.isnan(ends), no_bound, ends)
 
@@ -60,13 +68,15 @@ def _timed_batch(problem: Any) -> int | None:
     return 1 if is_serial else os.cpu_count()
 
 
-def _evaluate(problem: Any, X: Array) -> Array:
-    """The objectives, inequalities and equalities, side by side."""
-    if names := _variables(problem):
-        X = np.array([dict(zip(names, x, strict=True)) for x in X])
+def _evaluate(problem: Any, X: Array) -> dict[str, Array]:
+    """The objectives, inequalities and equalities. The problem gets its variables in their own types."""
+    if variables := _variables(problem):
+        X = np.array([{name: _value(v, x[j]) for j, (name, v) in enumerate(variables.items())} for x in X])
+    elif _is_whole(problem.vtype or float):
+        X = X.astype(problem.vtype)
     if problem.replace_nan_values_by is not None:
         problem = _keeping_nan(problem)
-    return np.hstack(problem.evaluate(X, return_values_of=["F", "G", "H"]))
+    return problem.evaluate(X, return_values_of=list(KEYS), return_as_dictionary=True)
 
 
 def _keeping_nan(problem: Any) -> Any:

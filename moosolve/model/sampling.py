@@ -32,23 +32,35 @@ def generic_points(domain: Domain, unit: Array, x: Array, k: int) -> Array:
     is_open = high - low > unit
     inside = low + (MARGIN + INTERIOR * u) * np.where(is_open, 0.0, high - low)
     if not is_open.any():
-        return inside
+        return domain.rounded(inside)
     size = np.where(x != 0, clip(np.abs(x), unit / SMALLEST_SIZE, unit), unit)
     side = np.where(x < high - size / 2, 1, -1)
     close = x + side * (NEAREST + SCATTER * u) * size
-    return clip(np.where(is_open, close, inside), low, high)
+    return domain.rounded(clip(np.where(is_open, close, inside), low, high))
+
+
+def sampled_box(domain: Domain, unit: Array, near: Array | None) -> tuple[Array, Array]:
+    """The set's hull, in which a variable with a range beyond its unit varies only by that around ``near``, or 0."""
+    low, high = domain.hull
+    is_open = high - low > unit
+    if is_open.any():
+        middle = clip(0.0 if near is None else near, low, high)
+        low = np.where(is_open, np.maximum(low, middle - unit), low)
+        high = np.where(is_open, np.minimum(high, middle + unit), high)
+    return low, high
+
+
+def in_the_box(domain: Domain, unit: Array, rng: np.random.Generator, k: int, near: Array | None) -> Array:
+    """k points spread over `sampled_box`. An integer's extreme values are as likely as the others, once rounded."""
+    low, high = sampled_box(domain, unit, near)
+    margin = domain.is_integer / 2
+    return clip(low - margin + latin_hypercube(rng, k, domain.n) * (high - low + 2 * margin), low, high)
 
 
 def sample(model: Model, rng: np.random.Generator, k: int, near: Array | None = None) -> Array:
-    """k points spread over the set. A variable with a range beyond its unit varies by that around ``near``, or 0."""
+    """k points spread over the set."""
     domain = model.domain
-    low, high = domain.hull
-    is_open = high - low > model.unit
-    if is_open.any():
-        middle = clip(0.0 if near is None else near, low, high)
-        low = np.where(is_open, np.maximum(low, middle - model.unit), low)
-        high = np.where(is_open, np.minimum(high, middle + model.unit), high)
-    X = model.subproblems.project(low + latin_hypercube(rng, k, domain.n) * (high - low))
+    X = model.subproblems.project(in_the_box(domain, model.unit, rng, k, near))
     if domain.sets:  # projection piles points on the boundary, so draw them inwards
         X += rng.random((k, 1)) ** 2 * (X.mean(axis=0) - X)
     return clip(X, domain.lower, domain.upper)

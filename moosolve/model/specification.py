@@ -35,32 +35,14 @@ class Specification:
     def names_of(self, m: int) -> tuple[str, ...]:
         return self.names or tuple(f"f{i + 1}" for i in range(m))
 
-    def as_objectives(self, returned: Array, k: int, m: int | None) -> Array:
-        """Minimised values (k, m) from what ``fun`` returned for k points. ``m`` is None until it is known."""
+    def as_table(self, returned: Array, k: int, m: int | None) -> Array:
+        """Values (k, m) from what ``fun`` returned for k points. ``m`` is None until it is known."""
         is_table = returned.shape[:1] == (k,) and returned.size and (returned.ndim <= 2 or returned.shape[2:] == (1,))
         if is_table and m in (None, returned.size // k):
-            return returned.reshape(k, -1) * self.signs
+            return returned.reshape(k, -1)
         if self.vectorized:
             raise ValueError(
                 f"with vectorized=True, fun must return shape ({k}, {m or 'm'}) for {k} points, with one "
                 f"column for each objective (see np.column_stack), but returned {returned.shape}"
             )
         raise ValueError(f"fun must return {m or 'a vector of'} objectives, but returned shape {returned.shape[1:]}")
-
-    def as_jacobians(self, returned: Array, k: int, m: int, n: int) -> Array:
-        """The minimised objectives' Jacobians (k, m, n) from what ``jac`` returned for k points."""
-        is_squeezed = 1 in (m, n) and returned.shape == (k, m * n)
-        if returned.shape != (k, m, n) and not is_squeezed:
-            first_axis = 0 if self.vectorized else 1
-            raise ValueError(
-                f"the Jacobian must have shape {(k, m, n)[first_axis:]}, with a row for each objective and a "
-                f"column for each variable, but jac returned {returned.shape[first_axis:]}"
-            )
-        J = returned.reshape(k, m, n).astype(float, copy=False)
-        if self._maximises:
-            J *= self.signs.reshape(-1, 1)
-        return J
-
-    @cached_property
-    def _maximises(self) -> bool:
-        return bool(self.maximize.any())

@@ -50,7 +50,7 @@ def exploring_length(model: Model) -> Array:
 def measured_unit(model: Model, x: Array, wanted: Array) -> Array:
     """The model's units (n,), with those of the ``wanted`` variables measured at x where they prove far off."""
     domain = model.domain
-    wanted = wanted & (domain.lower < domain.upper)
+    wanted = wanted & (domain.lower < domain.upper) & ~domain.is_integer
     if domain.ball or not count(wanted):  # in a ball all the variables share its unit
         return model.unit
     ladder = _Ladder(model, x, wanted)

@@ -20,19 +20,19 @@ def verify_derivatives(model: Model, X: Array) -> None:
     specification = model.specification
     if not specification.check_jac:
         return
-    if specification.functions.jac:
-        signs = specification.signs
-        J = model.raw_jacobian(X) * signs.reshape(-1, 1)
-        noise = model.noise.absolute[: model.m]
-        _verify(model, "the Jacobian", lambda X: model.smooth_values(X) * signs, noise, J, X)
+    simulation = model.simulation
+    if simulation.jac:
+        own = simulation.layout.width
+        signs = simulation.signs
+        J = model.own_gradients(X) * signs[:, None]
+        noise = model.noise.absolute[:own]
+        _verify(model, "the Jacobian", lambda X: model.joint_smooth_values(X)[:, :own] * signs, noise, J, X)
         if specification.functions.weighted_grad:
-            _verify_weighted_gradient(model, J, X)
-    first_row = model.m
-    for c in model.nonlinear:
-        noise = model.noise.absolute[first_row : first_row + len(c.equality)]
-        first_row += len(noise)
+            _verify_weighted_gradient(model, J[:, : model.m], X)
+    for c, rows in zip(simulation.constraints, simulation.rows, strict=True):
         if c.jac:
-            _verify(model, c.jac.name, partial(model.constraint_values, c), noise, model.constraint_gradients(c, X), X)
+            J = model.constraint_gradients(c, X)
+            _verify(model, c.jac.name, partial(model.constraint_values, c), model.noise.absolute[rows], J, X)
 
 
 def _verify(model: Model, name: str, function: Callable[[Array], Array], noise: Array, J: Array, X: Array) -> None:
@@ -41,8 +41,9 @@ def _verify(model: Model, name: str, function: Callable[[Array], Array], noise: 
     Two step lengths tell how far the differences can be trusted, so kinks raise no alarm.
     """
     k, n = X.shape
+    J = np.where(model.domain.is_integer, 0.0, J)
     lower, upper = model.domain.lower, model.domain.upper
-    h = np.minimum(model.difference_steps(X), np.minimum(X - lower, upper - X) / 3)
+    h = np.minimum(model.difference_steps(X), np.minimum(X - lower, upper - X) / 3) * ~model.domain.is_integer
     rng = np.random.default_rng(0)
     direction = h * rng.uniform(0.5, 1, (k, n)) * rng.choice([-1, 1], (k, n))
 

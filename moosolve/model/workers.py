@@ -14,10 +14,9 @@ import numpy as np
 
 from ..status import Status
 from ..support import checks
-from ..support.arrays import ALL, Array
+from ..support.arrays import Array
 from . import module_data
-from .calling import Function, OutOfBudget, check_time
-from .sharing import Memory, Part
+from .calling import FINISHED, Function, OutOfBudget, check_time
 
 MOST_WORKERS = 1024  # a larger count is a slip, and would exhaust the machine
 MOST_TASKS = 64  # pieces into which a batch is cut for an executor of unknown size
@@ -43,9 +42,7 @@ class Workers:
         self._map: Callable[..., Iterable] | None = None
         self._pool: Any = None
         self._tasks = MOST_TASKS
-        # Both are by the function's id, since the user's callable may have no hash.
-        self._verified: dict[int, Function] = {}
-        self._memories: dict[int, Memory] = {}
+        self._verified: dict[int, Function] = {}  # by id, since the user's callable may have no hash
         if hasattr(workers, "map") or callable(workers):
             self._map = getattr(workers, "map", workers)
         elif workers is not None and not isinstance(workers, Integral):
@@ -59,10 +56,13 @@ class Workers:
             )
             self._map = self._pool.map
 
+    @property
+    def width(self) -> int:
+        """The least batch that keeps every worker busy. For the user's own map that is a guess."""
+        return 1 if self._map is None else self._tasks
+
     def run(self, function: Function, *columns: Array, extra: tuple = (), deadline: float = np.inf) -> Array:
         """``function(*columns, *extra)``, shared among the workers. ``deadline`` is a ``time.monotonic()``."""
-        if isinstance(function.call, Part):
-            return self._run_part(function.call, columns[0], deadline)
         if self._map is None or len(columns[0]) == 1:
             return function(*columns, extra=extra, deadline=deadline)
         job = _Job.of(function, extra, deadline)
@@ -75,13 +75,6 @@ class Workers:
         if np.isfinite(here).any():  # NaN is the same in every problem, so it proves nothing
             self._verify(job, first, here)
         return function.joined([here, self._share(job, rest)])
-
-    def _run_part(self, part: Part, X: Array, deadline: float) -> Array:
-        evaluate = partial(self.run, part.whole, deadline=deadline)
-        if part.columns == ALL:
-            return evaluate(X)
-        memory = self._memories.setdefault(id(part.whole), Memory())
-        return memory.values(X, evaluate)[:, part.columns]
 
     def _share(self, job: "_Job", columns: Columns) -> Array:
         count = min(self._tasks, len(columns[0]))
@@ -113,6 +106,7 @@ class Workers:
             replies = list(self._map(portable, list(enumerate(pieces))))
             answers = dict(reply.result() if hasattr(reply, "result") else reply for reply in replies)
         except BaseException as error:
+            vars(error).pop(FINISHED, None)  # they are a piece's, not the first of the batch
             if self._pool is not None:
                 self._pool.shutdown(kill_workers=True)  # or Python would wait for their pieces before it exits
             if isinstance(error, PicklingError):

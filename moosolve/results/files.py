@@ -30,6 +30,14 @@ def write_atomically(path: PathLike, write: Writer) -> None:
         _replace(path, write)
 
 
+def require_replaceable(path: PathLike) -> None:
+    """Refuse, before a run, a path that could not be written again and again."""
+    if not isinstance(path, PathLike):
+        raise TypeError(f"checkpoint must be a path, not {path!r:.60}")
+    if is_stream(path) or not Path(path).resolve().parent.is_dir():
+        raise ValueError(f"cannot keep a checkpoint at {path}: it is not a plain file, or its folder does not exist")
+
+
 def is_open_as(path: PathLike, descriptor: int) -> bool:
     """Whether the path leads to what this file descriptor has open."""
     with suppress(OSError):  # no such file, or a closed descriptor

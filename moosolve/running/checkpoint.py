@@ -3,20 +3,25 @@
 A change to any type that a state holds needs a new `VERSION`, a reader for the old one, and files in ``tests/data``.
 """
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from ..front.state import FrontState
 from ..methods.base import Method
 from ..methods.selection import Generation
-from ..model.budget import Receipt
+from ..model.ledger import Entries
 from ..model.model import Calibration
 from ..points import Memory, Points, State
 from ..results.checkpoint import Packed
 from ..support.arrays import Array
 from .packing import pack, unpack
 
-VERSION = 2
+VERSION = 3
 ENTRY = "resume"  # the name of its entry in a file's header, and of its group of arrays
+POINTS_OF_VERSION_2 = re.compile(r"state\.(seeds\.points|archive\.points|round\.\w+\.\d+)\.X")  # in a front's state
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,8 @@ class Settings:
     seed: int
     tol: float
     calibration: Calibration | None  # None where it has to be measured again
-    credit: Receipt | None  # the values computed since the state
+    paid: Entries | None = None  # the values that the run may ask for again
+    forgotten: int = 0  # the number of those that it had before
 
 
 @dataclass(frozen=True)
@@ -54,17 +60,21 @@ class Restart:
 def read_settings(packed: Packed) -> Settings:
     if ENTRY not in packed.header:
         saved = packed.header["checkpoint"]["settings"]
-        return Settings(saved["method"], saved["seed"], saved["tol"], calibration=None, credit=None)
+        return Settings(saved["method"], saved["seed"], saved["tol"], calibration=None)
     entry = packed.header[ENTRY]
     if entry["version"] > VERSION:
         raise ValueError(f"a newer moosolve saved it (checkpoint {entry['version']}; this one reads {VERSION})")
-    return unpack(Settings, entry["settings"], packed.groups[ENTRY])
+    settings = {name: tree for name, tree in entry["settings"].items() if name != "credit"}  # version 2's values
+    return unpack(Settings, settings, packed.groups[ENTRY])
 
 
 def read_state(packed: Packed, method: Method) -> Any:
     if ENTRY not in packed.header:
         return _state_of_version_1(packed, method)
-    return unpack(method.state_type, packed.header[ENTRY]["state"], packed.groups[ENTRY])
+    entry, arrays = packed.header[ENTRY], packed.groups[ENTRY]
+    if entry["version"] == 2 and method.state_type is FrontState:
+        return Restart(np.vstack([a for path, a in arrays.items() if POINTS_OF_VERSION_2.fullmatch(path)]))
+    return unpack(method.state_type, entry["state"], arrays)
 
 
 def _state_of_version_1(packed: Packed, method: Method) -> State | Generation | Restart:

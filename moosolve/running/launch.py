@@ -18,6 +18,7 @@ from ..model.problem import Problem
 from ..model.sampling import generic_points
 from ..model.verification import verify_derivatives
 from ..model.workers import Workers
+from ..results.files import PathLike, require_replaceable
 from ..results.history import Recorder
 from ..results.result import Result
 from ..status import Status
@@ -49,6 +50,7 @@ class Options:
     callback: Callable[[Result], Any] | None
     progress: bool | None
     workers: Any
+    checkpoint: PathLike | None
 
     def __post_init__(self) -> None:
         if self.tol is not None:
@@ -62,6 +64,8 @@ class Options:
             checks.count("seed", self.seed, 0)
         if self.callback is not None and not callable(self.callback):
             raise TypeError(f"callback must be a function of the result so far, not {self.callback!r}")
+        if self.checkpoint is not None:
+            require_replaceable(self.checkpoint)
         if self.resume is not None and self.x0 is not None:
             raise ValueError("give x0 or resume, not both")
 
@@ -71,8 +75,10 @@ def launch(problem: Problem, method: Method, n_starts: int, options: Options) ->
     """Check the problem against the method, make or restore the first state, and iterate."""
     if not isinstance(problem, Problem):
         raise TypeError(f"problem must be a moosolve.Problem (see also Problem.from_pymoo), not {problem!r:.60}")
+    max_eval = np.inf if options.max_eval is None else options.max_eval
     budget = Budget(
-        max_eval=np.inf if options.max_eval is None else options.max_eval,
+        max_eval=max_eval,
+        horizon=max_eval - resuming.CHECKED_POINTS,  # which leaves a resumed run the same plan as an unbroken one
         deadline=time.monotonic() + (np.inf if options.max_time is None else options.max_time),
     )
     try:
@@ -102,7 +108,7 @@ def _begin(problem: Problem, method: Method, n_starts: int, options: Options, bu
 
         seed = options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed
         tol = DEFAULT_TOL if domain.is_batched else DEFAULT_CONIC_TOL
-        settings = Settings(method.signature(), int(seed), tol, calibration, credit=None)
+        settings = Settings(method.signature(), int(seed), tol, calibration)
         loop = _loop(model, method, settings, options, done=0)
         if X is not None and (outside := int((np.abs(X - given) > MOVED * model.unit).any(axis=1).sum())):
             loop.remark = f"{outside} of the starts lay outside the set, and were moved to its nearest point."
@@ -122,7 +128,8 @@ def _resume(
     settings, state = resuming.opened(earlier, method, options.tol)
     specification, domain = problem.as_it_is_now(earlier.X.shape[1])
     x = origin_of(domain, None)
-    model = outline(specification, domain, Workers(options.workers), budget, x)
+    checked = resuming.checked_rows(earlier, domain)[: int(min(budget.max_eval, resuming.CHECKED_POINTS))]
+    model = outline(specification, domain, Workers(options.workers), budget, x, *checked.X[:1])
     method.check(model)
     if settings.calibration is None:
         model, calibration = _measured(model, x)
@@ -130,13 +137,13 @@ def _resume(
     elif len(settings.calibration.noise.absolute) == len(model.noise.absolute):  # else the problem is refused below
         model = model.calibrated(settings.calibration)
     with budget.without_deadline():
-        resuming.require_same_problem(model, earlier)
+        resuming.require_same_problem(model, earlier, checked, settings)
 
     budget.max_eval += earlier.nfev
     budget.nfev += earlier.nfev
     budget.njev = earlier.njev
     budget.ngrad = earlier.ngrad
-    budget.credit = settings.credit
+    budget.take_over(settings.paid, settings.forgotten)
     loop = _loop(model, method, settings, options, done=0 if isinstance(state, Restart) else state.iteration)
     if isinstance(state, Restart):
         state = method.start(loop.run, state.X, n_starts)
@@ -170,7 +177,7 @@ def _loop(model: Model, method: Method, settings: Settings, options: Options, do
         last_iteration=done + (method.max_iter if options.max_iter is None else int(options.max_iter)),
         watched=bool(recorder or options.callback),
     )
-    return Loop(method, run, settings, recorder, options.callback, options.progress)
+    return Loop(method, run, settings, recorder, options.callback, options.progress, options.checkpoint)
 
 
 def _given_starts(x0: Any) -> Array | None:

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.domain import Domain
 from ..methods.base import Method
+from ..model.ledger import fingerprints
 from ..model.model import Model
 from ..results.result import Result
-from ..status import Status
 from ..support.arrays import finite_rows
 from .checkpoint import Settings, read_settings, read_state
 
@@ -15,6 +16,7 @@ CHECKED_POINTS = 2  # at which the values are computed again
 SAME_VALUES = 1e-5  # of each objective's size
 LEAST_DIFFERENCE = 1e-12
 SAME_VIOLATION = 1e-7
+NOISE_MARGIN = 10  # times the values' error
 
 
 def _refusal(cause: str) -> ValueError:
@@ -39,24 +41,36 @@ def opened(earlier: Result, method: Method, tol: float | None) -> tuple[Settings
         raise _refusal("its checkpoint is damaged, though its rows are whole") from error
 
 
-def require_same_problem(model: Model, earlier: Result) -> None:
-    """Refuse a problem in which the earlier points are infeasible, or have other values."""
-    X, domain = earlier.X, model.domain
-    allowed = earlier.violation + SAME_VIOLATION * model.unit.max()
-    if ((X < domain.lower) | (X > domain.upper)).any() or (model.subproblems.violation(X) > allowed).any():
+def checked_rows(earlier: Result, domain: Domain) -> Result:
+    """The rows that have values, the two ends first. Points outside the bounds are refused before any call."""
+    if ((earlier.X < domain.lower) | (earlier.X > domain.upper)).any():
         raise _refusal("its points lie outside this problem's set")
-    feasible = X[earlier.status != Status.INFEASIBLE]
-    if model.nonlinear and len(feasible):
-        violation = model.violations(model.constraints(feasible)).max(initial=0.0)
-        if violation > earlier.violation.max() + SAME_VIOLATION:
-            raise _refusal("its points violate this problem's constraints")
+    return earlier[np.roll(np.flatnonzero(finite_rows(earlier.F)), 1)]
 
-    known = earlier[finite_rows(earlier.F)]
-    some = known[: int(min(CHECKED_POINTS, model.budget.left))]
-    if model.m != earlier.F.shape[1]:
+
+def require_same_problem(model: Model, earlier: Result, checked: Result, settings: Settings) -> None:
+    """Refuse a problem in which the earlier points are infeasible, or the ``checked`` ones have other values."""
+    allowed = earlier.violation + SAME_VIOLATION * model.unit.max()
+    if (model.subproblems.violation(earlier.X) > allowed).any():
+        raise _refusal("its points lie outside this problem's set")
+    m = model.m
+    if m != earlier.F.shape[1]:
         raise _refusal("this problem has another number of objectives")
-    if len(some):
-        F = model.values(some.X) * model.specification.signs
-        allowed = SAME_VALUES * np.abs(known.F).max(axis=0) + LEAST_DIFFERENCE + 10 * model.noise.error(F)
-        if (np.abs(F - some.F) > allowed).any():
-            raise _refusal("this problem gives other values at its points")
+    if settings.calibration is not None and len(settings.calibration.noise.absolute) != m + len(model.equality):
+        raise _refusal("this problem has another number of constraints")
+    if len(checked) == 0:
+        return
+
+    values = model.joint_values(checked.X)
+    noise = LEAST_DIFFERENCE + NOISE_MARGIN * model.noise.error(values)
+    size = np.abs(earlier.F[finite_rows(earlier.F)]).max(axis=0)
+    if (np.abs(values[:, :m] * model.specification.signs - checked.F) > SAME_VALUES * size + noise[:, :m]).any():
+        raise _refusal("this problem gives other values at its points")
+    c = values[:, m:]
+    if (model.violations(c) > checked.violation[:, None] + SAME_VIOLATION + noise[:, m:]).any():
+        raise _refusal("its points violate this problem's constraints")
+    if settings.paid is not None and model.nonlinear:
+        row, entry = np.nonzero(fingerprints(checked.X)[:, None] == settings.paid.keys)
+        before = settings.paid.values[entry, m:]
+        if (np.abs(c[row] - before) > SAME_VALUES * np.abs(before) + SAME_VIOLATION + noise[row, m:]).any():
+            raise _refusal("this problem's constraints have other values at its points")

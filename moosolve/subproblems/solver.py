@@ -146,7 +146,7 @@ class Subproblems:
         A point outside the domain of a cvxpy atom ends a little within it, since the edge may be a pole.
         """
         domain = self.domain
-        nearest = clip(X, domain.lower, domain.upper)
+        nearest = domain.rounded(clip(X, domain.lower, domain.upper))
         if not (domain.sets or domain.is_restricted):
             return nearest
         undefined = ~self._conic.is_defined(nearest) if domain.is_restricted else np.zeros(len(X), bool)

@@ -61,9 +61,9 @@ def one_each(name: str, value: Array, size: int, what: str) -> Array:
     return np.broadcast_to(value, (size,))
 
 
-def flags(name: str, value: Any) -> Array:
+def flags(name: str, value: Any, each: str = "objective") -> Array:
     """One boolean, or a vector of them."""
     array = np.array(value)
     if array.ndim > 1 or array.dtype.kind not in "biu" or not np.isin(array, (0, 1)).all():
-        raise ValueError(f"{name} must be True or False for each objective, not {value!r}")
+        raise ValueError(f"{name} must be True or False for each {each}, not {value!r}")
     return array.astype(bool)
