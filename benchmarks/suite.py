@@ -1,6 +1,7 @@
 """pymoo's own 90 multi-objective problems, and the comparison of fronts on them."""
 
 import numpy as np
+from pymoo.core.problem import Problem
 from pymoo.problems import get_problem
 
 from moosolve.metrics import hypervolume
@@ -32,6 +33,8 @@ NO_WORSE = 0.002  # of hypervolume
 
 
 def problem_named(name):
+    if name.startswith("bbob"):
+        return black_box(int(name[4:]))
     if name.startswith("wfg"):
         return get_problem(name, n_var=12, n_obj=2)
     return get_problem(name, 5) if name.startswith("dascmop") else get_problem(name)
@@ -46,3 +49,18 @@ def joint_volumes(*fronts):
     span = np.ptp(joint, axis=0)
     span[span == 0] = 1.0
     return [hypervolume((F - joint.min(axis=0)) / span, 1.1) if len(F) else 0.0 for F in fronts]
+
+
+def black_box(function, n=10, instance=1):
+    """One of the 55 pairs of COCO's bbob-biobj suite (Brockhoff, Auger, Hansen and Tušar, 2022), within ±5."""
+    import cocoex
+
+    suite = cocoex.Suite("bbob-biobj", f"instances: {instance}", f"dimensions: {n} function_indices: {function}")
+
+    class BlackBox(Problem):
+        def _evaluate(self, X, out, *args, **kwargs):
+            out["F"] = np.array([self.pair(x) for x in X])
+
+    problem = BlackBox(n_var=n, n_obj=2, xl=-5.0, xu=5.0)
+    problem.suite, problem.pair = suite, suite[0]
+    return problem

@@ -26,6 +26,7 @@ class Status(IntEnum):
     DIVERGED = 9
     NON_FINITE = 10
     INFEASIBLE = 11
+    UNPROVEN = 12
 
     def __str__(self) -> str:
         return self.name.lower()
@@ -49,4 +50,5 @@ _ADVICE = {
     Status.DIVERGED: "an objective is unbounded below, or lr is too large",
     Status.NON_FINITE: "a value or a derivative is NaN or infinite",
     Status.INFEASIBLE: "violates the constraints",
+    Status.UNPROVEN: "feasible, and not beaten by a search of the values, but not shown to be critical",
 }

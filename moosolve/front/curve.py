@@ -106,13 +106,15 @@ class Curve:
         found = Aims(gaps, np.full(len(gaps), EDGE), np.zeros(len(gaps), bool))
         return Curve(archive, changed(self.state, missed=Aims.join([self.state.missed, found])), self.spacing)
 
-    def plan(self, n_points: int, is_rugged: bool, pending: Array, model: Model) -> tuple[list[Goals], CurveState]:
+    def plan(
+        self, n_points: int, is_rugged: bool, is_searched: bool, pending: Array, model: Model
+    ) -> tuple[list[Goals], CurveState]:
         """The next goals, if any. ``pending`` (j, 2) are the aims of goals that are still under way."""
         resolution = _resolution(n_points, is_rugged)
         step = self._step(resolution)
         path = self._path(model)
         suspects = self._is_broken | (path.changes_branch & self._is_narrow(step))
-        probes, state = self._probes(suspects.nonzero()[0], step)
+        probes, state = self._probes(suspects.nonzero()[0], step, is_searched or self._is_surveyed)
         if state.missed is not self.state.missed and not self._is_surveyed:  # the pieces' lengths are about to change
             return probes, changed(state, is_placing=False)
 
@@ -194,7 +196,7 @@ class Curve:
                 )
         return goals
 
-    def _probes(self, suspects: Array, step: float) -> tuple[list[Goals], CurveState]:
+    def _probes(self, suspects: Array, step: float, is_explored: bool) -> tuple[list[Goals], CurveState]:
         """Goals from both ends of each suspect interval whose ends have moved since it was last probed."""
         if len(suspects) == 0:
             return [], self.state
@@ -209,7 +211,7 @@ class Curve:
         has_an_edge = self._is_broken & (is_proven[1:] | is_proven[:-1])
         if len(unsettled := suspects[(moved > SETTLED) & has_an_edge[suspects]]):
             goals += self._edges(unsettled)
-        if len(new := suspects[moved > NEW_GAP * step]) and not self._is_surveyed:  # a survey has looked there
+        if len(new := suspects[moved > NEW_GAP * step]) and not is_explored:  # values have looked there
             probes, missed = self._inside(new)
             goals += probes + self._past(new, step)
             state = changed(state, missed=missed)

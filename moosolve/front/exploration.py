@@ -1,87 +1,138 @@
-"""Looking for a better front by jumps from the known one, once the problem has proved to have local fronts."""
+"""When the search by values runs, and when it stops.
+
+It runs in stints. A brief one opens a run without derivatives, or checks the front that descent has found. A thorough
+one follows where descent has failed or been beaten, and lasts until the front stops improving.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 
 from ..model.model import Model
-from ..model.units import exploring_length
 from ..points import Points
-from ..sqp import Goals, Outcomes, Role, only
+from ..search import Search, gain
+from ..sqp import Outcomes
 from ..status import Status
 from ..support.arrays import Array, changed, count
 from .archive import dominated
 from .purposes import Purpose
-from .seeding import SCOUT_TOLERANCE
 
-JUMPS = 24  # in a round, for each unit of effort
-PATIENCE = 3  # rounds of jumps that must fail in a row
-MOST_EFFORT = 6  # each success adds to the effort, and after the first to the patience
-LASTING_GAIN = 0.02  # at that effort, a success must beat this share of the front, or ragged edges would never end
 CLEARLY = 1e-3  # of the ranges: by this much one point beats another for certain
-SHORTEST_JUMP = 0.025  # in units; lengths are log-uniform from there to 1
-BEYOND_EACH_END = 3  # jumps, of a tenth of the front's extent to all of it
-JUMP_RADIUS = 0.05  # small, so that a jump stays in the basin that it has landed in
+BRIEF_TURNS = 2  # a sweep, and some generations
+
+# A thorough stint ends after a window of candidates in which the hypervolume has gained less than a share of itself.
+LEAST_WINDOW, WINDOW_PER_VARIABLE, WINDOW_SHARE = 1000, 100, 0.2  # the last is of the candidates so far
+LEAST_GAIN = 1e-3
+LEAST_GAIN_BEFORE_DESCENT = 5e-3  # where descent converges, and will finish the job
+LEAST_RESTORATION = 0.01  # of the least violation, while no point is feasible
+PATIENCE = 5  # times as long a window, while no point is feasible or there is a budget to use
+MOST_CANDIDATES = 150_000  # without a budget
+FINEST_RANGE = 1e-6  # of the objectives' spread over the samples: a front of one point is found no more exactly
+
+
+class Purport(Enum):
+    OPENING = "opening"
+    CHECK = "check"
+    THOROUGH = "thorough"
+
+
+@dataclass(frozen=True)
+class Stint:
+    """Some turns of the search in a row, and how things stood when its present window began."""
+
+    purport: Purport
+    turns: int
+    candidates: int
+    front: Array  # (j, m)
+    violation: float
+    archived: int
+
+    @classmethod
+    def of(cls, purport: Purport, search: Search, archived: int) -> Stint:
+        population = search.population
+        return cls(purport, 0, search.candidates, population.front, float(population.members.violation[0]), archived)
 
 
 @dataclass(frozen=True)
 class Exploration:
     scouted: Array  # (j, m): where the scouts have ended
-    effort: int = 0  # 0 until there is a sign of local fronts
-    patience: int = 0  # rounds of jumps still to come
+    is_rugged: bool = False  # whether there has been a sign of local fronts
+    search: Search | None = None
+    stint: Stint | None = None  # that is under way
+    is_checked: bool = False  # whether a stint has followed descent
+    thorough_stints: int = 0  # that have ended
+    is_stale: bool = False  # whether the last of them ended for want of gain, and not to leave descent its share
 
     @property
-    def is_rugged(self) -> bool:
-        return self.effort > 0
+    def has_led(self) -> bool:
+        """Whether the front owes its shape to the search."""
+        return self.thorough_stints > 0
 
     def alerted(self) -> Exploration:
-        """After any sign of local fronts."""
-        return self if self.is_rugged else changed(self, effort=1, patience=PATIENCE)
+        return self if self.is_rugged else changed(self, is_rugged=True, is_checked=False)
 
 
-def plan_jumps(
-    state: Exploration, front: Points, model: Model, rng: np.random.Generator
-) -> tuple[list[Goals], Exploration]:
-    """Goals from points of the front with one variable changed, and from beyond its ends."""
-    m = model.m
-    # Until one succeeds there is no better front to wait for, unless constraints keep the first rounds' front coarse.
-    rounds = state.patience if state.effort == 1 and not model.nonlinear else 1
-    k = JUMPS * state.effort * rounds
-    X = front.X[rng.integers(len(front.X), size=k)]
-    j = rng.integers(model.domain.n, size=k)
-    sign = 2 * rng.integers(2, size=k) - 1
-    X[np.arange(k), j] += sign * SHORTEST_JUMP ** rng.random(k) * exploring_length(model)[j]
-    descends = rng.random((k, 1)) < 0.5
-    role = np.where(descends, Role.MINIMISE.value, only(rng.integers(m, size=k), m, Role.LIMIT))
-
-    objective = np.arange(m).repeat(BEYOND_EACH_END * rounds)
-    end = front.X[front.F.argmin(axis=0)[objective]]
-    far_end = front.X[front.F.argmax(axis=0)[objective]]
-    beyond = end + (end - far_end) * 0.1 ** rng.random((len(end), 1))
-
-    starts = model.subproblems.project(np.vstack([X, beyond]))
-    role = np.vstack([role, only(objective, m)])
-    goals = Goals.new(starts, m, role, tolerance=SCOUT_TOLERANCE, radius=JUMP_RADIUS, label=Purpose.JUMP)
-    return [goals], changed(state, patience=state.patience - rounds)
-
-
-def review_jumps(state: Exploration, outcomes: Outcomes, before: Points, after: Points, span: Array) -> Exploration:
-    """A scout that ends dominated shows local fronts. A long shot that beats the front renews the search."""
-    points = outcomes.points
-    if not state.is_rugged:
-        scouted = np.concatenate([state.scouted, points.F[outcomes.label == Purpose.SCOUT.value]])
-        is_rugged = count(dominated(scouted, by=after.F + CLEARLY * span))
-        return state.alerted() if is_rugged else Exploration(scouted)
-
-    is_shot = (outcomes.label == Purpose.JUMP.value) | (outcomes.label == Purpose.PROBE.value)
-    is_feasible = points.status != Status.INFEASIBLE.value
-    shots = points.F[is_shot & is_feasible]
-    to_beat = before.F - CLEARLY * span
-    beaten = to_beat[dominated(to_beat, by=shots)]
-    credit = count(~dominated(beaten, by=points.F[~is_shot & is_feasible]))  # what the round owes to them alone
-    if credit <= (LASTING_GAIN * len(before.F) if state.effort == MOST_EFFORT else 0):
+def review_scouts(state: Exploration, outcomes: Outcomes, after: Points, span: Array) -> Exploration:
+    """A scout that ends dominated shows local fronts."""
+    if state.is_rugged:
         return state
-    effort = min(state.effort + 1, MOST_EFFORT)
-    return changed(state, effort=effort, patience=PATIENCE + effort - 2)
+    scouted = np.concatenate([state.scouted, outcomes.points.F[outcomes.label == Purpose.SCOUT.value]])
+    is_rugged = count(dominated(scouted, by=after.F + CLEARLY * span))
+    return state.alerted() if is_rugged else changed(state, scouted=scouted)
+
+
+def beats_descent(found: Array, known: Points, span: Array) -> bool:
+    """Whether feasible values (k, m) clearly dominate a point at which descent has converged."""
+    proven = known.F[known.status == Status.CONVERGED.value]
+    return count(dominated(proven, by=found + CLEARLY * span)) > 0
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What the end of a thorough stint depends on, apart from the search."""
+
+    archived: int  # points
+    n_points: int
+    spread: Array  # (m,): of the objectives over the samples
+    descent_converges: bool
+    reserve: float  # of evaluations, for descent to finish with
+
+
+def after_a_turn(state: Exploration, search: Search, model: Model, has_won: bool, outlook: Outlook) -> Exploration:
+    """With the stint carried on, made thorough because the search ``has_won`` against descent, or ended."""
+    assert state.stint is not None
+    stint = changed(state.stint, turns=state.stint.turns + 1)
+    state = changed(state, search=search, stint=stint, is_rugged=state.is_rugged or has_won or search.has_seen_ripples)
+    if stint.purport is Purport.THOROUGH:
+        return _after_a_thorough_turn(state, stint, search, model, outlook)
+    if stint.purport is Purport.CHECK and (has_won or (state.is_rugged and model.lacks_gradients)):
+        return changed(state, stint=Stint.of(Purport.THOROUGH, search, outlook.archived))
+    if stint.turns < BRIEF_TURNS:
+        return state
+    return changed(state, stint=None, is_checked=stint.purport is Purport.CHECK)
+
+
+def _after_a_thorough_turn(
+    state: Exploration, stint: Stint, search: Search, model: Model, outlook: Outlook
+) -> Exploration:
+    ended = changed(state, stint=None, is_checked=True, thorough_stints=state.thorough_stints + 1, is_stale=True)
+    has_a_budget = model.budget.left < np.inf
+    if model.budget.left < outlook.reserve:
+        return changed(ended, is_stale=False)
+    if not has_a_budget and search.candidates > MOST_CANDIDATES:
+        return ended
+
+    now = Stint.of(Purport.THOROUGH, search, outlook.archived)
+    window = max(LEAST_WINDOW, WINDOW_PER_VARIABLE * model.domain.n, WINDOW_SHARE * stint.candidates)
+    if now.candidates - stint.candidates < window * (PATIENCE if has_a_budget or now.violation > 0 else 1):
+        return state
+    least_gain = LEAST_GAIN_BEFORE_DESCENT if outlook.descent_converges else LEAST_GAIN
+    has_improved = gain(stint.front, now.front, FINEST_RANGE * outlook.spread) > least_gain
+    has_improved |= now.violation < (1 - LEAST_RESTORATION) * stint.violation
+    has_improved |= stint.archived < min(now.archived, outlook.n_points)
+    if has_improved:
+        return changed(state, stint=now)
+    return ended if search.is_thorough(model) else state

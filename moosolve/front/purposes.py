@@ -12,7 +12,7 @@ class Purpose(IntEnum):
     EXACT_END = 1  # the same from its best point, with a faint augmentation
     BOUND = 2  # and with none, where that has failed: its point only proves the best value
     SCOUT = 3  # from a sample to the nearest part of the front
-    JUMP = 4  # from beside the known front, in the hope of a better one
+    POLISH = 4  # common descent from a point of the search
     AIM = 5  # a position on a curve
     EDGE = 6  # the end of one of its pieces
     PROBE = 7  # into one of its gaps, or to a surface's boundary
@@ -26,5 +26,5 @@ def _table(*purposes: Purpose) -> Array:
 
 # Masks to index with an array of labels. A round waits for every essential goal, for no long shot, and for most
 # of the others.
-IS_ESSENTIAL = _table(Purpose.END, Purpose.EXACT_END, Purpose.BOUND, Purpose.EDGE, Purpose.PLACEMENT)
-IS_LONG_SHOT = _table(Purpose.JUMP, Purpose.PROBE)  # dropped if they fall behind
+IS_ESSENTIAL = _table(Purpose.END, Purpose.EXACT_END, Purpose.BOUND, Purpose.EDGE, Purpose.PLACEMENT, Purpose.POLISH)
+IS_LONG_SHOT = _table(Purpose.PROBE)  # dropped if they fall behind

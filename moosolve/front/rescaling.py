@@ -5,7 +5,6 @@ import numpy as np
 from ..model.model import Model
 from ..model.units import measured_unit
 from ..points import Points
-from ..status import Status
 from ..support.arrays import Array, count
 
 TINY_FRONT = 1e-4  # in units: the solver's fixed lengths then no longer resolve it
@@ -13,10 +12,10 @@ TINY_RANGE = 1e-5  # of an objective's spread over the samples
 MARGIN = 10  # the new units, as a multiple of a tiny front's extent
 
 
-def doubts_its_units(model: Model, front: Points, spread: Array) -> bool:
+def doubts_its_units(model: Model, front: Points, spread: Array, descent_converges: bool) -> bool:
     """Whether the front is tiny, in the variables or beside the ``spread`` (m,) of the samples, or mostly stuck."""
     is_tiny = _extent(model, front) < TINY_FRONT or count(np.ptp(front.F, axis=0) < TINY_RANGE * spread) > 0
-    return is_tiny or 2 * count(front.status != Status.CONVERGED.value) > len(front.X)
+    return is_tiny or not descent_converges
 
 
 def unit_at_the_front(model: Model, front: Points) -> Array:

@@ -19,9 +19,6 @@ STUCK = 8  # goals; if more than this, and half as many as are moving, are stuck
 # Once only long shots keep a round going, one is given up after so many steps:
 LEAST_STEPS = 4  # if it is dominated
 MOST_STEPS = 15  # in any case
-# Jumps are many, and most only come back to the known front. Unless it must first become feasible, one is also given up
-JUMP_STEPS = 2  # after so many steps if it is
-HUGS = 0.01  # within this share of the ranges of being dominated, and beats no point.
 
 
 @dataclass(frozen=True)
@@ -55,7 +52,7 @@ def opened(stragglers: Round, planned: list[Goals], model: Model, span: Array, m
     return Round((*stragglers.moving, new), may_straggle=int(share * needed) if needed and not may_be_last else -1)
 
 
-def stepped(state: Round, model: Model, tol: float, rivals: Array, span: Array) -> tuple[Round, bool]:
+def stepped(state: Round, model: Model, tol: float, rivals: Array) -> tuple[Round, bool]:
     """After one more step, or else True and the round as it ends. ``rivals`` (j, m) are values already reached."""
     moving = Iterates.join(state.moving)
     if state.stuck > max(STUCK, len(moving.X) / 2):
@@ -69,7 +66,7 @@ def stepped(state: Round, model: Model, tol: float, rivals: Array, span: Array) 
         )
     if count(going) and IS_LONG_SHOT[iterates.label[going]].all():
         reached = [each.values[sqp.is_feasible(model, each), : model.m] for each in state.stopped]
-        going = going & ~_has_lost(model, examined, np.concatenate([rivals, *reached]), span)
+        going = going & ~_has_lost(examined, np.concatenate([rivals, *reached]))
 
     label = iterates.label[going]
     if len(label) == 0:
@@ -103,15 +100,12 @@ def without_idle_scouts(state: Round, rivals: Array) -> Round:
     return Round((iterates.where(is_kept),) if count(is_kept) else ())
 
 
-def _has_lost(model: Model, examined: sqp.Examined, rivals: Array, span: Array) -> Array:
-    F = examined.iterates.values[:, : len(span)]
+def _has_lost(examined: sqp.Examined, rivals: Array) -> Array:
+    F = examined.iterates.values[:, : rivals.shape[1]]
     nit = examined.iterates.nit
-    is_jump = (examined.iterates.label == Purpose.JUMP.value) & (not model.nonlinear)
-    has_lost = examined.goes_on & (nit >= np.where(is_jump, JUMP_STEPS, LEAST_STEPS))
+    has_lost = examined.goes_on & (nit >= LEAST_STEPS)
     if count(has_lost):
-        rivals = rivals[undominated(rivals)]
-        handicapped = F + HUGS * is_jump[:, None] * span
-        has_lost[has_lost] = dominated(handicapped[has_lost], by=rivals) & ~_is_ahead(F[has_lost], rivals)
+        has_lost[has_lost] = dominated(F[has_lost], by=rivals[undominated(rivals)])
     return has_lost | (nit >= MOST_STEPS)
 
 

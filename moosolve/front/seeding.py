@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import sqp
 from ..model.model import Model
 from ..model.sampling import sample_where_finite
 from ..points import Points
+from ..search import Sample, Search
 from ..sqp import Goals, Role, only
 from ..status import Status
 from ..support.arrays import Array, Batch, clip, finite_rows, or_one
@@ -17,7 +17,7 @@ from .archive import ROUNDING
 from .purposes import Purpose
 
 SAMPLES = 40
-KEPT_AT_RESTART = 12  # of the new samples, beside the relaxed problem's front
+SAMPLES_SHARE = 0.2  # the most of a budget that they take
 STARTS_PER_END = 2
 MOST_SCOUTS, LEAST_SCOUTS = 24, 9  # shared among the objectives, and those that descend on all of them
 POINTS_PER_SCOUT = 4
@@ -38,7 +38,7 @@ class Seeds(Batch):
 
 def draw(model: Model, rng: np.random.Generator, near: Array, count: int = SAMPLES) -> Seeds:
     """Points spread over the set, and their middle. A small budget gets fewer."""
-    X, F = sample_where_finite(model, rng, int(clip(model.budget.left - 1, 1, count)), near)
+    X, F = sample_where_finite(model, rng, int(clip(SAMPLES_SHARE * model.budget.left, 1, count)), near)
     middle = clip(X.mean(axis=0)[None], model.domain.lower, model.domain.upper)
     return seeds_of(model, np.vstack([X, middle]), np.vstack([F, model.values(middle)]), is_promising=False)
 
@@ -61,17 +61,22 @@ def usable(seeds: Seeds) -> Seeds:
     return seeds
 
 
-def fresh_seeds(model: Model, rng: np.random.Generator, lost: Points, tol: float) -> Seeds:
-    """New starts, after those before have all ended infeasible or on a plateau.
+def from_the_search(seeds: Seeds, search: Search) -> Seeds:
+    """The search's population, with the promising seeds.
 
-    Feasible points often lie near the front that the objectives would have without the nonlinear constraints.
+    Feasible points often lie near the front that the objectives would have without the nonlinear constraints. So
+    while there is none, that front is promising too.
     """
-    seeds = usable(Seeds.join([Seeds(lost, np.zeros(len(lost.X), bool)), draw(model, rng, lost.X[0])]))
-    if not model.nonlinear:
-        return seeds
-    relaxed = sqp.solve(model, first_goals(seeds, MOST_SCOUTS), spread_of(seeds), tol, constrained=False).points
-    kept = seeds.take(np.arange(min(KEPT_AT_RESTART, len(seeds.points.X))))
-    return usable(Seeds.join([kept, Seeds(relaxed, np.ones(len(relaxed.X), bool))]))
+    members = search.population.members
+    parts = [seeds.take(seeds.is_promising), _as_seeds(members, is_promising=False)]
+    if members.violation[0] > 0:
+        parts.append(_as_seeds(search.relaxed.members, is_promising=True))
+    return Seeds.join(parts)
+
+
+def _as_seeds(sample: Sample, is_promising: bool) -> Seeds:
+    points = Points.new(sample.X, sample.F).replace(violation=sample.violation)
+    return Seeds(points, np.full(len(sample.X), is_promising))
 
 
 def spread_of(seeds: Seeds) -> Array:

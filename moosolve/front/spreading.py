@@ -31,9 +31,9 @@ def farthest_first(Z: Array, taken: Array, most: int, least: float = DISTINCT) -
     return np.array(rows, int)
 
 
-def completed(Z: Array, rows: Array, k: int) -> Array:
+def completed(Z: Array, rows: Array, k: int, with_ends: bool = True) -> Array:
     """k rows if there are that many: each objective's best, the given ones, then the farthest from those."""
-    rows = np.concatenate([Z.argmin(axis=0), rows])
+    rows = np.concatenate([Z.argmin(axis=0), rows]) if with_ends else rows
     first_places = np.sort(np.unique(rows, return_index=True)[1])
     rows = rows[first_places[:k]]
     if len(rows) < min(k, len(Z)):

@@ -11,13 +11,16 @@ from ..points import Points
 from ..status import Status
 from ..support.arrays import Array
 from .archive import Archive, best_rows
-from .curve import CurveState
+from .curve import Curve, CurveState
 from .ends import Ends
 from .exploration import Exploration
+from .finds import as_points, trimmed
+from .polishing import Record
 from .rounds import Round
 from .seeding import Seeds, spread_of
-from .surface import Stage, SurfaceState
+from .surface import Stage, Surface, SurfaceState
 
+_GIVEN_UP = (Status.STALLED.value, Status.FLAT.value, Status.NON_FINITE.value)
 _LOST = (Status.INFEASIBLE.value, Status.FLAT.value, Status.NON_FINITE.value)
 
 
@@ -31,7 +34,7 @@ class Phase(Enum):
 @dataclass(frozen=True)
 class FrontState:
     phase: Phase
-    iteration: int  # the rounds that have been reviewed
+    iteration: int  # the turns that have been taken, and the rounds that have been reviewed
     calibration: Calibration  # which a tiny front can show to have been wrong
     seeds: Seeds
     archive: Archive
@@ -43,15 +46,15 @@ class FrontState:
     round: Round = field(default_factory=Round)
     curve: CurveState = field(default_factory=CurveState)  # for two objectives
     surface: SurfaceState = field(default_factory=SurfaceState)  # for more
+    record: Record = field(default_factory=Record)
+    is_planning: bool = False  # whether the last goals were a planner's
     has_measured_units: bool = False  # at the front
 
     evaluated: ClassVar[bool] = True
 
     @classmethod
-    def seeded(
-        cls, seeds: Seeds, calibration: Calibration, iteration: int, lost: Archive | None = None
-    ) -> "FrontState":
-        """The state before a first round. ``lost`` is the best that earlier ones found, if they all failed."""
+    def seeded(cls, seeds: Seeds, calibration: Calibration, iteration: int) -> "FrontState":
+        """The state before a first round or turn."""
         spread = spread_of(seeds)
         nothing = seeds.points.take(np.arange(0))
         return cls(
@@ -59,7 +62,7 @@ class FrontState:
             iteration=iteration,
             calibration=calibration,
             seeds=seeds,
-            archive=Archive.of(nothing) if lost is None else lost,
+            archive=Archive.of(nothing),
             spread=spread,
             span=spread,
             least_span=np.zeros(len(spread)),
@@ -81,16 +84,49 @@ class FrontState:
         """Whether no point is feasible and off a plateau."""
         return all(status in _LOST for status in self.archive.points.status)
 
+    @property
+    def solved(self) -> Archive:
+        """The part of the archive that descent has found or tried, which is all that the planners see."""
+        return self.archive.where(self.archive.points.status != Status.UNPROVEN.value)
+
+    def is_planned(self, model: Model) -> bool:
+        """Whether a planner places the answer's points."""
+        if len(model.domain.integers) or len(self.solved.points.X) == 0:
+            return False
+        return self.record.is_reliable or not self.may_search(model)
+
+    def may_search(self, model: Model) -> bool:
+        return not model.domain.is_point
+
+    def planner(self, spacing: str) -> Curve | Surface | None:
+        solved = self.solved
+        k, m = solved.points.F.shape
+        if k < 2:
+            return None
+        if m == 2:
+            return Curve(solved, self.curve, spacing)
+        return Surface(solved, self.surface, spacing, self.least_span)
+
+    def reported(self, status: Array) -> Array:
+        """Until the end, descent may still prove the search's points. By then the search has tried those that stalled."""
+        if not self.over:
+            return np.where(status == Status.UNPROVEN.value, Status.RUNNING.value, status)
+        if self.exploration.has_led and len(status) > 1:
+            return np.where(np.isin(status, _GIVEN_UP), Status.UNPROVEN.value, status)
+        return status
+
     def best_rows(self, points: Points, model: Model) -> Array:
         """Those that belong in the archive."""
         return best_rows(points, model, self.least_span, self.ends.fineness(self.span))
 
-    def as_it_stands(self, model: Model, tol: float) -> Archive:
+    def as_it_stands(self, model: Model, tol: float, n_points: int) -> Archive:
         """The archive with whatever is under way, without evaluating anything."""
         others = [outcomes.points for outcomes in self.round.as_it_stands(model, tol)]
-        if self.phase is Phase.SEEDED:
+        if self.phase is Phase.SEEDED or len(self.archive.points.X) == 0:
             others.append(self.seeds.points)
+        if model.budget.in_hand:
+            others.append(as_points(model, *model.paid_for(np.vstack(model.budget.in_hand))))
         if not others:
             return self.archive
         points = Points.join([self.archive.points, *others])
-        return Archive.of(points.take(self.best_rows(points, model)))
+        return trimmed(Archive.of(points.take(self.best_rows(points, model))), n_points)

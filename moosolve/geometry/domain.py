@@ -72,6 +72,7 @@ class Domain:
             lower, upper = np.where(self.is_integer, [np.ceil(lower), np.floor(upper)], [lower, upper])
         self.lower, self.upper = _intersection(lower, upper, boxes)
         self.is_point = bool((self.lower == self.upper).all())
+        self.is_discrete = bool(((self.lower == self.upper) | self.is_integer).all())  # nothing is continuous
 
         given_limits = [row for shape in self._shapes for row in shape.limits]
         self._given_limits = LimitTable(given_limits, n)

@@ -26,7 +26,7 @@ class Run:
     model: Model
     tol: float
     seed: int
-    last_iteration: int
+    last_iteration: float
     watched: bool  # whether every iterate is shown to the user
 
     def rng(self, iteration: int) -> np.random.Generator:
@@ -38,7 +38,7 @@ class Method(ABC, Generic[S]):
     """Base of methods: frozen settings, and functions from one state to the next."""
 
     state_type: ClassVar[type]
-    max_iter: ClassVar[int] = 1000
+    max_iter: ClassVar[int | None] = 1000  # None for a method that ends by itself
     keeps_starts: ClassVar[bool] = True  # whether row i is always start i
     revisits_points: ClassVar[bool] = False  # whether values are worth keeping from one step to the next
 

@@ -34,6 +34,7 @@ class Budget:
     forgotten: int = 0  # entries that have left the ledger
     asked: int = 0  # entries that the run has come to
     settled: int = 0  # and had come to at its last whole state
+    in_hand: list[Array] = field(default_factory=list)  # batches since then, which a run that is cut short may show
     on_values: Callable[[], None] | None = None  # called whenever some have been entered
 
     @property
@@ -71,6 +72,14 @@ class Budget:
         self.asked = max(self.asked, max(rows, default=0) + 1)
         return self.ledger.values(rows)
 
+    def knows(self, X: Array) -> Array:
+        """Which points (k,) are in the ledger."""
+        return np.array([name in self.ledger.row_of for name in fingerprints(X).tolist()], bool)
+
+    def look_up(self, X: Array) -> Array:
+        """The values of such points, which this does not count as asked for."""
+        return self.ledger.values([self.ledger.row_of[name] for name in fingerprints(X).tolist()])
+
     def take_in(self, X: Array, values: Array) -> None:
         """Enter values that have been counted already."""
         keys, rows = np.unique(fingerprints(X), return_index=True)
@@ -84,6 +93,7 @@ class Budget:
             self.asked = 0
             self.ledger = Ledger()
         self.settled = self.asked
+        self.in_hand = []
 
     def entries(self) -> Entries:
         """All that a resumed run should be handed."""

@@ -87,8 +87,13 @@ class Model:
         return self.simulation.jac is None or any(c.jac is None for c in self.simulation.constraints)
 
     @cached_property
+    def lacks_gradients(self) -> bool:
+        """Whether the objectives' do, so that a Jacobian costs 2n evaluations."""
+        return self.simulation.jac is None
+
+    @cached_property
     def has_no_derivatives(self) -> bool:
-        """Whether they all do."""
+        """Whether they all come from there."""
         return self.simulation.jac is None and not any(c.jac for c in self.simulation.constraints)
 
     def calibrated(self, calibration: Calibration) -> Model:
@@ -112,14 +117,21 @@ class Model:
 
     def joint_values(self, X: Array) -> Array:
         """The objectives and then the constraints, (k, r)."""
-        values = self.joint_smooth_values(X)
-        if self.domain.penalties:
-            values[:, : self.m] += self.domain.penalty(X)
-        return values
+        return self._with_penalties(X, self.joint_smooth_values(X))
 
     def joint_smooth_values(self, X: Array) -> Array:
         """The same without the penalties. Every value of the objectives comes through here."""
         return self.budget.spend(self._evaluate, self.domain.rounded(X))
+
+    def paid_for(self, X: Array) -> tuple[Array, Array]:
+        """Those of the points that have been evaluated, and their `joint_values`."""
+        X = X[self.budget.knows(X)]
+        return X, self._with_penalties(X, self.budget.look_up(X))
+
+    def _with_penalties(self, X: Array, values: Array) -> Array:
+        if self.domain.penalties:
+            values[:, : self.m] += self.domain.penalty(X)
+        return values
 
     def constraint_values(self, c: Nonlinear, X: Array) -> Array:
         """One of SciPy's constraints by itself, which does not count as an evaluation."""

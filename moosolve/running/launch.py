@@ -170,11 +170,12 @@ def _loop(model: Model, method: Method, settings: Settings, options: Options, do
         settings = replace(settings, tol=float(options.tol))
     past = None if options.resume is None else options.resume.history
     recorder = Recorder(past) if options.history or past else None
+    max_iter = method.max_iter if options.max_iter is None else int(options.max_iter)
     run = Run(
         model=model,
         tol=settings.tol,
         seed=settings.seed,
-        last_iteration=done + (method.max_iter if options.max_iter is None else int(options.max_iter)),
+        last_iteration=np.inf if max_iter is None else done + max_iter,
         watched=bool(recorder or options.callback),
     )
     return Loop(method, run, settings, recorder, options.callback, options.progress, options.checkpoint)

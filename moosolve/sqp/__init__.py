@@ -8,7 +8,7 @@ the model's units throughout.
 
 from .curvature import Curvature
 from .goals import Goals, Role, only, usual_augmentation
-from .iterates import Iterates, Unbounded, is_feasible
+from .iterates import Iterates, Unbounded, is_feasible, require_bounded
 from .outcomes import Outcomes, conclude, uncertified
 from .settings import FAINT
 from .solver import Examined, begin, examine, move, solve
@@ -28,6 +28,7 @@ __all__ = [
     "is_feasible",
     "move",
     "only",
+    "require_bounded",
     "solve",
     "uncertified",
     "usual_augmentation",

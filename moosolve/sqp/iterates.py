@@ -27,10 +27,10 @@ class Scalarisation(Batch):
     tolerance: Array  # (k,)
 
     @classmethod
-    def of(cls, model: Model, goals: Goals, values: Array, span: Array, constrained: bool) -> "Scalarisation":
+    def of(cls, model: Model, goals: Goals, values: Array, span: Array) -> "Scalarisation":
         k, r = values.shape
         m = len(span)
-        role = np.full((k, r), Role.LIMIT.value if constrained else Role.IGNORE.value)
+        role = np.full((k, r), Role.LIMIT.value)
         role[:, :m] = goals.role
         is_term = 1.0 * (role == Role.MINIMISE.value)
         reference = np.zeros((k, r))
@@ -53,7 +53,6 @@ class Iterates(Batch):
     J: Array  # (k, r, n): their gradients, or zeros where `is_broken`
     J_rough: Array  # (k, r, n): the same by differences of first order, where those come free; else (k, 0, n)
     is_broken: Array  # (k,): a value or a gradient is not finite
-    movable: Array  # (k, n): False for a variable that is held at a kink
 
     multipliers: Array  # (k, r + s): of the rows and the set's limits, in the last Cauchy step
     weights: Array  # (k, r): the same, for the model's own functions
@@ -76,6 +75,11 @@ class Iterates(Batch):
 def evaluate(model: Model, X: Array) -> Array:
     """The model's functions (k, r). Raises `Unbounded` where a feasible point shows an objective to be so."""
     values = model.joint_values(X)
+    require_bounded(model, X, values)
+    return values
+
+
+def require_bounded(model: Model, X: Array, values: Array) -> None:
     is_open = not model.domain.is_bounded
     if count(values == -np.inf) or (is_open and count(np.abs(X) > settings.FARTHEST * model.unit)):
         too_far = np.abs(X) > settings.FARTHEST * model.unit
@@ -85,7 +89,6 @@ def evaluate(model: Model, X: Array) -> Array:
         if count(runs_away):
             name = model.specification.names_of(model.m)[np.fmin.reduce(F[runs_away]).argmin()]
             raise Unbounded(f"{name} is unbounded: add or tighten bounds")
-    return values
 
 
 def differentiate(model: Model, X: Array, values: Array) -> tuple[Array, Array, Array]:

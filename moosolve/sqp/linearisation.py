@@ -31,7 +31,6 @@ def linearise(model: Model, iterates: Iterates) -> Linearisation:
     m = model.m
     goal = iterates.goal
     A = goal.blend @ iterates.J
-    A *= iterates.movable[:, None]
     slopes = _slopes(model, A, goal.blend)
 
     b = apply(goal.blend, iterates.values - goal.reference)
@@ -59,9 +58,7 @@ def linearise(model: Model, iterates: Iterates) -> Linearisation:
 def cauchy_step(model: Model, iterates: Iterates, linear: Linearisation) -> Solution:
     """The short proximal step. The rows' offsets shrink with it, so the same rows are active as for the long one."""
     b = linear.reachable * (linear.short / linear.long)[:, None]
-    solution = proximal_step(model, iterates, linear, b, linear.short, start=iterates.multipliers)
-    solution.free &= iterates.movable
-    return solution
+    return proximal_step(model, iterates, linear, b, linear.short, start=iterates.multipliers)
 
 
 def proximal_step(

@@ -79,7 +79,6 @@ def _another_try(model: Model, iterates: Iterates, is_stuck: Array, is_infeasibl
         goal=goal.replace(
             blend=goal.blend * keeps_row[:, :, None], tolerance=np.where(is_stuck, np.inf, goal.tolerance)
         ),
-        movable=np.ones(iterates.X.shape, bool),
         radius=np.maximum(iterates.radius, settings.RADIUS_AFTER_REFUSAL),
         curvature=iterates.curvature.replace(step_size=np.where(is_stuck, np.inf, iterates.curvature.step_size)),
         lipschitz=iterates.lipschitz * is_stuck,  # which is what made the estimate hopeful

@@ -68,11 +68,3 @@ GROWTH = 3  # times a full step
 AFTER_CUT = 2  # times a step that was cut short
 MOST_SHRINKAGE = 0.01
 RADIUS_AFTER_REFUSAL = 1e-4  # the least
-
-# Kinks
-KINK_STEP = 1e-2  # a step that is cut to less than this may have met a kink
-SHORTEST_BRACKET = 1e-9  # of the step that failed
-KINK_PRECISION = 1e-11
-LEAST_BISECTIONS, MOST_BISECTIONS = 3, 40
-PERSISTENCE = 0.4  # the share of a slope's jump that must outlast each bisection
-RADIUS_AT_KINK = 0.01

@@ -11,7 +11,6 @@ from ..support.arrays import TINY, Array, Batch, clip, combine, count, dot, fini
 from . import settings
 from .goals import Goals
 from .iterates import Iterates, Scalarisation, differentiate, evaluate, is_feasible
-from .kinks import find_kinks
 from .line_search import Arrival, line_search
 from .linearisation import Linearisation, cauchy_step, linearise
 from .outcomes import Outcomes, conclude
@@ -30,9 +29,9 @@ class Examined(Batch):
     goes_on: Array
 
 
-def solve(model: Model, goals: Goals, span: Array, tol: float, constrained: bool = True) -> Outcomes:
+def solve(model: Model, goals: Goals, span: Array, tol: float) -> Outcomes:
     """Where the goals end, in the order in which they do. ``span`` (m,) holds the objectives' units."""
-    iterates: Iterates | None = begin(model, goals, span, constrained=constrained)
+    iterates: Iterates | None = begin(model, goals, span)
     outcomes = []
     while iterates is not None:
         stopped = []
@@ -47,13 +46,13 @@ def solve(model: Model, goals: Goals, span: Array, tol: float, constrained: bool
     return Outcomes.join(outcomes)
 
 
-def begin(model: Model, goals: Goals, span: Array, constrained: bool = True) -> Iterates:
-    """Evaluate the starts. Without ``constrained``, the nonlinear constraints do not bind."""
+def begin(model: Model, goals: Goals, span: Array) -> Iterates:
+    """Evaluate the starts."""
     X = goals.X
     values = evaluate(model, X)
     J, J_rough, is_broken = differentiate(model, X, values)
     k, r = values.shape
-    goal = Scalarisation.of(model, goals, values, span, constrained)
+    goal = Scalarisation.of(model, goals, values, span)
     multipliers = np.zeros((k, r + len(model.domain.limits) * model.domain.is_batched))
     multipliers[:, :r] = goal.is_term
     none = np.zeros(k, int)
@@ -65,7 +64,6 @@ def begin(model: Model, goals: Goals, span: Array, constrained: bool = True) -> 
         J=J,
         J_rough=J_rough,
         is_broken=is_broken,
-        movable=np.ones(X.shape, bool),
         multipliers=multipliers,
         weights=np.zeros((k, r)),
         penalty=np.zeros((k, r)),
@@ -125,8 +123,7 @@ def move(model: Model, examined: Examined) -> Iterates:
         nit=iterates.nit + 1,
         stalls=iterates.stalls + _marks(iterates, arrival),
     )
-    arrived, at_kinks = _held_at_kinks(model, iterates, arrived, step.d, arrival.t, length)
-    return _with_gradients(model, iterates, arrived, at_kinks)
+    return _with_gradients(model, iterates, arrived)
 
 
 def _estimate(model: Model, iterates: Iterates, linear: Linearisation, cauchy: Solution) -> Array:
@@ -147,29 +144,12 @@ def _marks(iterates: Iterates, arrival: Arrival) -> Array:
     return 2 * (arrival.gain <= settings.NEGLIGIBLE_GAIN) + is_cut_late
 
 
-def _held_at_kinks(
-    model: Model, before: Iterates, arrived: Iterates, d: Array, t: Array, length: Array
-) -> tuple[Iterates, Array]:
-    """Where a step was cut very short by a kink, go to the kink and hold its variable. Also returns those rows."""
-    rows = ((t < 1) & (length < settings.KINK_STEP)).nonzero()[0]
-    if len(rows) == 0:
-        return arrived, rows
-    failed = clip(t[rows, None] / settings.BACKTRACK, settings.SHORTEST_BRACKET, 1.0) * d[rows]
-    kinks = find_kinks(model, before, rows, failed)
-    if kinks is None:
-        return arrived, rows[:0]
-    movable = arrived.movable[kinks.goal] & (np.arange(model.domain.n) != kinks.variable[:, None])
-    fresh = {"X": kinks.X, "values": kinks.values, "radius": settings.RADIUS_AT_KINK, "stalls": 0, "lipschitz": 0.0}
-    return arrived.with_rows(kinks.goal, movable=movable, **fresh), kinks.goal
-
-
-def _with_gradients(model: Model, before: Iterates, arrived: Iterates, at_kinks: Array) -> Iterates:
-    """The Jacobians at the new points, and the curvature that their change shows. Across a kink it shows none."""
+def _with_gradients(model: Model, before: Iterates, arrived: Iterates) -> Iterates:
+    """The Jacobians at the new points, and the curvature that their change shows."""
     J, J_rough, is_broken = differentiate(model, arrived.X, arrived.values)
     s = (arrived.X - before.X) / model.unit
-    s[at_kinks] = 0.0
     changes = (J - before.J) * model.unit
-    y = combine(before.weights, changes) * arrived.movable
+    y = combine(before.weights, changes)
     curvature = arrived.curvature
     if count(curvature.trust):
         in_probes = largest(np.abs(s) * model.unit / model.probe_steps(before.X))

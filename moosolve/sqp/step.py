@@ -154,7 +154,6 @@ class _Newton:
             rows = np.flatnonzero(may_revise & (self.active.free > solution.free).any(axis=1))
             if len(rows) == 0:
                 break
-            solution.free &= self.iterates.movable
             self.active = active = self._active_set(solution)
             slope = combine(solution.multipliers, solution.normals)
             gradient = np.zeros(slope.shape)

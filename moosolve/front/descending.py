@@ -1,0 +1,59 @@
+"""Descent's part in a run: one step of the solver, and the review of a round that ends with it."""
+
+import numpy as np
+
+from ..model.model import Model
+from ..sqp import Outcomes
+from ..status import Status
+from ..support.arrays import changed
+from . import rounds
+from .archive import Archive, stand_in_span
+from .curve import Curve
+from .ends import review_ends
+from .exploration import review_scouts
+from .finds import with_integer_steps
+from .purposes import Purpose
+from .state import FrontState, Phase
+
+
+def solver_step(state: FrontState, model: Model, tol: float, spacing: str) -> FrontState:
+    known = state.archive.points
+    rivals = known.F[known.status != Status.INFEASIBLE.value]
+    this_round, has_ended = rounds.stepped(state.round, model, tol, rivals)
+    if not has_ended:
+        return changed(state, round=this_round)
+    outcomes, stragglers = rounds.closed(this_round, model, tol, rivals)
+    state = changed(state, phase=Phase.REVIEWED, iteration=state.iteration + 1, round=stragglers)
+    return state if outcomes is None or len(outcomes.label) == 0 else _reviewed(state, outcomes, model, spacing)
+
+
+def _reviewed(state: FrontState, outcomes: Outcomes, model: Model, spacing: str) -> FrontState:
+    found = Archive(outcomes.points, outcomes.curvature).where(outcomes.label != Purpose.BOUND.value)
+    reviewed = changed(
+        with_finds(state, found, model),
+        ends=review_ends(state.ends, outcomes, model),
+        record=state.record.after(outcomes),
+    )
+    after = reviewed.solved
+    if len(after.points.X) == 0:
+        return reviewed
+    span = np.maximum(np.ptp(after.points.F, axis=0), state.least_span)
+    reviewed = changed(reviewed, exploration=review_scouts(state.exploration, outcomes, reviewed.archive.points, span))
+    if model.m > 2:
+        reviewed = changed(reviewed, least_span=stand_in_span(model, after.points))
+    elif not reviewed.is_lost:
+        reviewed = changed(reviewed, round=rounds.without_idle_scouts(state.round, after.points.F))
+    planner = state.planner(spacing) if state.is_planning else None
+    if isinstance(planner, Curve):
+        return changed(reviewed, curve=planner.review(outcomes, after))
+    return changed(reviewed, surface=planner.review(after)) if planner else reviewed
+
+
+def with_finds(state: FrontState, found: Archive, model: Model) -> FrontState:
+    """The state with some points of descent in its archive. With integers, they must first beat their neighbours."""
+    parts = [state.archive, found]
+    if len(model.domain.integers):
+        points, neighbours = with_integer_steps(model, found.points)
+        parts = [state.archive, found.replace(points=points), Archive.of(neighbours)]
+    everything = Archive.join(parts)
+    return changed(state, archive=everything.take(state.best_rows(everything.points, model)))

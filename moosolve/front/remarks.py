@@ -1,0 +1,58 @@
+"""What a front's message says beyond its statuses. Silence, or "only N points", is a claim that it is complete."""
+
+from itertools import compress
+
+from ..model.model import Model
+from ..points import Points
+from ..status import Status
+from ..support.arrays import count
+from .curve import Curve
+from .state import FrontState
+
+
+def remark(model: Model, state: FrontState, points: Points, reason: Status, n_points: int, spacing: str) -> str:
+    if reason == Status.RUNNING and not state.over:
+        return ""
+    if not state.over:
+        is_told = count(points.running) > 0  # by the statuses
+        return "The front may be incomplete." if is_told else f"The front is incomplete ({reason!s}: {reason.advice})."
+    if (points.status == Status.INFEASIBLE).all():
+        return "No feasible point was found, so the constraints may be infeasible. This one violates them least."
+    is_unproven = count(points.status == Status.UNPROVEN) > 0
+    causes = [_cause(model, state)] if is_unproven else []
+    doubts = _doubts(model, state, n_points, spacing) if state.is_planned(model) else []
+    k = len(points.X)
+    if k >= n_points:
+        return " ".join(causes + doubts)
+    is_all = not doubts and (points.status == Status.CONVERGED).all() and state.is_planned(model)
+    is_all &= k == 1 or model.m == 2
+    found = f"The front has only {k} distinct point(s)" if is_all else f"The search found {k} point(s)"
+    return " ".join([f"{found}, fewer than the {n_points} asked for.", *causes, *doubts])
+
+
+def _cause(model: Model, state: FrontState) -> str:
+    """Why descent could not prove some points."""
+    noise = model.noise.absolute[: model.m]
+    if count(noise):
+        name = model.specification.names_of(model.m)[(noise / state.span).argmax()]
+        return f"Descent failed there because {name} has noise or steps of about {noise[(noise / state.span).argmax()]:.0e}."
+    if state.record.has_met_plateaus:
+        return "Descent failed there because the functions have plateaus."
+    search = state.exploration.search
+    if search is not None and search.has_met_holes:
+        return "Descent failed there, at the edge of a region where the functions are undefined, or at kinks."
+    return "Descent failed there, as it does at kinks and cusps."
+
+
+def _doubts(model: Model, state: FrontState, n_points: int, spacing: str) -> list[str]:
+    doubts = []
+    names = model.specification.names_of(model.m)
+    F = state.solved.points.F
+    if unproven := ", ".join(compress(names, state.ends.is_unproven(F, state.span))):
+        doubts.append(f"The front may be incomplete at its ends: no best value is proven for {unproven}.")
+    if steep := ", ".join(compress(names, state.ends.goes_on(F, state.span))):
+        doubts.append(f"The front is incomplete at its ends, where {steep} still gains under 1e-5 of its range.")
+    planner = state.planner(spacing) if len(state.curve.missed.F) else None
+    if isinstance(planner, Curve) and (holes := planner.holes(n_points)):
+        doubts.append(f"The front may be incomplete in {holes} gap(s), where no goal converged.")
+    return doubts

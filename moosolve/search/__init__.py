@@ -1,0 +1,14 @@
+"""A search by values alone. It knows nothing of derivatives, or of where a front's points are wanted.
+
+Several sources of candidates take turns and feed one population: an evolutionary algorithm, sweeps along the axes,
+CMA-ES on one goal at a time and, where evaluations are scarce, a fitted model. Each gets a share of the evaluations
+that follows what it has gained, as in Loshchilov and Glasmachers' HMO-CMA-ES (2016).
+"""
+
+from .indicators import Scale, gain, tilted
+from .population import Sample
+from .thinning import thinned
+from .trials import excess
+from .turns import Search, begin, take_turn, with_points
+
+__all__ = ["Sample", "Scale", "Search", "begin", "excess", "gain", "take_turn", "thinned", "tilted", "with_points"]

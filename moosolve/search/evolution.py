@@ -1,0 +1,44 @@
+"""Generations of an evolutionary algorithm, whose operators are used as often as they have paid."""
+
+import numpy as np
+
+from ..support.arrays import TINY, Array
+from .indicators import Scale, margins
+from .population import Population, Sample, survivors
+from .trials import Trials
+from .variation import Operator, children
+
+CHILDREN = 1.5  # for each member
+LEAST_CHILDREN = 24  # a batch that keeps most machines' workers busy
+PRIOR = np.array([0.25, 0.25, 0.35, 0.15])  # each operator's share, if they all pay alike
+LEAST_CREDIT = 0.05  # of the best operator's, so that one that has failed is still tried
+MEMORY = 100  # an operator's credit is about that of so many of its last children
+FASTEST_CHANGE = 0.5  # of a credit in one generation
+
+
+def first_credit() -> Array:
+    return np.ones(len(Operator))
+
+
+def generation(
+    trials: Trials, population: Population, credit: Array, size: int, rng: np.random.Generator
+) -> tuple[Population, Array]:
+    """The next population, and each operator's ``credit``: the mean worth of its children."""
+    shares = (PRIOR * (credit + LEAST_CREDIT * credit.max() + TINY)).cumsum()
+    operators = shares.searchsorted(shares[-1] * rng.random(max(int(CHILDREN * size), LEAST_CHILDREN)))
+    offspring = trials(children(population, operators, trials.length, trials.model.domain, rng))
+    after, rows = survivors(Sample.join([population.members, offspring]), size)
+
+    born = rows[rows >= len(population.rank)] - len(population.rank)
+    tried = np.bincount(operators, minlength=len(Operator))
+    earned = np.bincount(operators[born], _worth(offspring.F[born], population.front), len(Operator))
+    return after, credit + np.minimum(tried / MEMORY, FASTEST_CHANGE) * (earned / np.maximum(tried, 1) - credit)
+
+
+def _worth(F: Array, front: Array) -> Array:
+    """Of surviving children, 1 in the mean. A tiny step survives often, so one counts by how far it passes the front."""
+    if len(front) < 2 or len(F) == 0:
+        return np.ones(len(F))
+    span = Scale.of(front).span
+    worth = np.sqrt(np.maximum(margins(F / span, front / span), 0.0))
+    return worth / (worth.mean() + TINY)
