@@ -9,7 +9,7 @@ from ..support.arrays import Array, count, norm
 from .polyline import Polyline, nearest_position
 from .spreading import completed, nearest
 
-STAND_IN = 0.7  # of the points' spacing: a proven point this near is preferred to an unproven one
+STAND_IN = 2  # of the points' spacing: a proven point this near is preferred to an unproven one
 GAP = 1.5  # of that spacing: a longer interval of a curve is a gap
 GAP_PASSES = 3  # leaving out the gaps shortens the spacing, which can show more of them
 
@@ -29,6 +29,14 @@ def spread_rows(points: Points, k: int, spacing: str) -> Array:
     return usable[_spread(points.F[usable], k, spacing)]
 
 
+def gaps(line: Polyline, k: int) -> Array:
+    """The intervals that are long beside the spacing of k points."""
+    is_gap = np.zeros(len(line.chord), bool)
+    for _ in range(GAP_PASSES):
+        is_gap = line.chord > GAP * (line.chord @ ~is_gap) / k
+    return is_gap
+
+
 def _spread(F: Array, k: int, spacing: str) -> Array:
     if len(F) <= k:
         return np.arange(len(F))
@@ -40,10 +48,7 @@ def _spread(F: Array, k: int, spacing: str) -> Array:
 def _even_on_a_curve(F: Array, k: int) -> Array | None:
     """None if the curve has too many pieces for each to get its ends."""
     line = Polyline(F)
-    is_gap = np.zeros(len(line.chord), bool)
-    for _ in range(GAP_PASSES):
-        is_gap = line.chord > GAP * (line.chord @ ~is_gap) / k
-    wanted = line.spread(k, is_gap, "even")
+    wanted = line.spread(k, gaps(line, k), "even")
     return None if wanted is None else completed(line.Z, nearest_position(wanted, among=line.u), k)
 
 

@@ -56,6 +56,7 @@ class CurveState:
     missed: Aims = field(default_factory=lambda: Aims(np.empty((0, 2)), np.empty(0), np.empty(0, bool)))
     probed: Array = field(default_factory=lambda: np.empty((0, 4)))  # the two ends of each interval when it was
     is_placing: bool = False  # whether the last goals were at the answer's own positions
+    has_probed: bool = False  # the gaps that the search has found, some of which may be none
 
 
 class Curve:
@@ -118,8 +119,11 @@ class Curve:
         if state.missed is not self.state.missed and not self._is_surveyed:  # the pieces' lengths are about to change
             return probes, changed(state, is_placing=False)
 
+        if is_searched and probes and not self.state.has_probed:
+            return probes, changed(state, is_placing=False, has_probed=True)
+
         is_closed = self._is_broken | self._holding(self.line.interval(self.line.position(pending)))
-        aims = self._aims(model, n_points if self._is_surveyed and not is_rugged else resolution, path, is_closed)
+        aims = self._aims(model, n_points if is_searched or (self._is_surveyed and not is_rugged) else resolution, path, is_closed)
         if not (probes or aims or len(pending)) and n_points < resolution:
             aims = self._aims(model, n_points, path, is_closed)
         return probes + aims, changed(state, is_placing=not count(self._is_coarse(resolution)))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..model.model import Model
+from ..search import Scale, margins
 from ..sqp import Outcomes
 from ..status import Status
 from ..support.arrays import changed
@@ -15,15 +16,23 @@ from .finds import with_integer_steps
 from .purposes import Purpose
 from .state import FrontState, Phase
 
+FIRST_ROUND_SHARE = 0.15
+
 
 def solver_step(state: FrontState, model: Model, tol: float, spacing: str) -> FrontState:
+    used = model.budget.used
     known = state.archive.points
     rivals = known.F[known.status != Status.INFEASIBLE.value]
+    is_trial = state.exploration.search is not None and not (state.exploration.is_checked or state.is_planning)
+    if is_trial and model.lacks_gradients and state.record.evaluations > FIRST_ROUND_SHARE * model.budget.horizon:
+        state = changed(state, round=state.round.given_up())
     this_round, has_ended = rounds.stepped(state.round, model, tol, rivals)
+    outcomes, this_round = rounds.closed(this_round, model, tol, rivals) if has_ended else (None, this_round)
+    record = changed(state.record, evaluations=state.record.evaluations + model.budget.used - used)
+    state = changed(state, round=this_round, record=record)
     if not has_ended:
-        return changed(state, round=this_round)
-    outcomes, stragglers = rounds.closed(this_round, model, tol, rivals)
-    state = changed(state, phase=Phase.REVIEWED, iteration=state.iteration + 1, round=stragglers)
+        return state
+    state = changed(state, phase=Phase.REVIEWED, iteration=state.iteration + 1)
     return state if outcomes is None or len(outcomes.label) == 0 else _reviewed(state, outcomes, model, spacing)
 
 
@@ -32,7 +41,7 @@ def _reviewed(state: FrontState, outcomes: Outcomes, model: Model, spacing: str)
     reviewed = changed(
         with_finds(state, found, model),
         ends=review_ends(state.ends, outcomes, model),
-        record=state.record.after(outcomes),
+        record=state.record.after(outcomes, state.archive.points),
     )
     after = reviewed.solved
     if len(after.points.X) == 0:

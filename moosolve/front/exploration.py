@@ -21,15 +21,19 @@ from .archive import dominated
 from .purposes import Purpose
 
 CLEARLY = 1e-3  # of the ranges: by this much one point beats another for certain
-BRIEF_TURNS = 2  # a sweep, and some generations
+CHECK_TURNS = 2  # a sweep, and some generations
+OPENING_PER_VARIABLE = 150  # candidates: about what a first round of descent would cost by differences
+MOST_OPENED_VARIABLES = 50  # with more, descent is far ahead of any search
 
-# A thorough stint ends after a window of candidates in which the hypervolume has gained less than a share of itself.
-LEAST_WINDOW, WINDOW_PER_VARIABLE, WINDOW_SHARE = 1000, 100, 0.2  # the last is of the candidates so far
-LEAST_GAIN = 1e-3
+# A stint ends after a window of candidates in which the hypervolume has gained less than a share of itself.
+LEAST_WINDOW, WINDOW_PER_VARIABLE, WINDOW_SHARE = 600, 50, 0.3  # the last is of the candidates so far
+FINISHING_SHARE = 0.1
+LEAST_GAIN = 2e-3
 LEAST_GAIN_BEFORE_DESCENT = 5e-3  # where descent converges, and will finish the job
+OPENING_WINDOW_SHARE, LEAST_OPENING_GAIN = 0.3, 0.03
 LEAST_RESTORATION = 0.01  # of the least violation, while no point is feasible
-PATIENCE = 5  # times as long a window, while no point is feasible or there is a budget to use
-MOST_CANDIDATES = 150_000  # without a budget
+PATIENCE = 8  # times as long a window, while no point is feasible or there is a budget to use
+MOST_CANDIDATES = 50_000  # without a budget
 FINEST_RANGE = 1e-6  # of the objectives' spread over the samples: a front of one point is found no more exactly
 
 
@@ -98,6 +102,7 @@ class Outlook:
     n_points: int
     spread: Array  # (m,): of the objectives over the samples
     descent_converges: bool
+    finishing_cost: float  # in evaluations: what descent would take for all the points
     reserve: float  # of evaluations, for descent to finish with
 
 
@@ -108,11 +113,27 @@ def after_a_turn(state: Exploration, search: Search, model: Model, has_won: bool
     state = changed(state, search=search, stint=stint, is_rugged=state.is_rugged or has_won or search.has_seen_ripples)
     if stint.purport is Purport.THOROUGH:
         return _after_a_thorough_turn(state, stint, search, model, outlook)
-    if stint.purport is Purport.CHECK and (has_won or (state.is_rugged and model.lacks_gradients)):
+    if stint.purport is Purport.OPENING:
+        return _after_an_opening_turn(state, stint, search, model, outlook)
+    if has_won or (state.is_rugged and model.lacks_gradients):
         return changed(state, stint=Stint.of(Purport.THOROUGH, search, outlook.archived))
-    if stint.turns < BRIEF_TURNS:
+    return state if stint.turns < CHECK_TURNS else changed(state, stint=None, is_checked=True)
+
+
+def _window(model: Model, stint: Stint) -> float:
+    return max(LEAST_WINDOW, WINDOW_PER_VARIABLE * model.domain.n, WINDOW_SHARE * stint.candidates)
+
+
+def _after_an_opening_turn(
+    state: Exploration, stint: Stint, search: Search, model: Model, outlook: Outlook
+) -> Exploration:
+    now = Stint.of(Purport.OPENING, search, outlook.archived)
+    if now.candidates > OPENING_PER_VARIABLE * min(model.domain.n, MOST_OPENED_VARIABLES):
+        return changed(state, stint=None)
+    if now.candidates - stint.candidates < OPENING_WINDOW_SHARE * _window(model, stint):
         return state
-    return changed(state, stint=None, is_checked=stint.purport is Purport.CHECK)
+    has_improved = now.violation > 0 or gain(stint.front, now.front) > LEAST_OPENING_GAIN
+    return changed(state, stint=now if has_improved else None)
 
 
 def _after_a_thorough_turn(
@@ -126,8 +147,9 @@ def _after_a_thorough_turn(
         return ended
 
     now = Stint.of(Purport.THOROUGH, search, outlook.archived)
-    window = max(LEAST_WINDOW, WINDOW_PER_VARIABLE * model.domain.n, WINDOW_SHARE * stint.candidates)
-    if now.candidates - stint.candidates < window * (PATIENCE if has_a_budget or now.violation > 0 else 1):
+    is_patient = now.violation > 0 or (has_a_budget and outlook.reserve < 0)
+    window = _window(model, stint) * (PATIENCE if is_patient else 1 if outlook.descent_converges else 2)
+    if now.candidates - stint.candidates < max(window, FINISHING_SHARE * outlook.finishing_cost):
         return state
     least_gain = LEAST_GAIN_BEFORE_DESCENT if outlook.descent_converges else LEAST_GAIN
     has_improved = gain(stint.front, now.front, FINEST_RANGE * outlook.spread) > least_gain
@@ -135,4 +157,4 @@ def _after_a_thorough_turn(
     has_improved |= stint.archived < min(now.archived, outlook.n_points)
     if has_improved:
         return changed(state, stint=now)
-    return ended if search.is_thorough(model) else state
+    return ended if search.is_thorough(model, with_pursuits=not outlook.descent_converges) else state

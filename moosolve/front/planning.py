@@ -19,11 +19,12 @@ from ..status import Status
 from ..support.arrays import changed
 from . import polishing, rescaling, rounds, seeding
 from .archive import Archive, scaled
+from .choice import spread_rows
 from .curve import Curve, CurveState
 from .descending import with_finds
 from .ends import plan_ends
 from .exploration import Purport
-from .polishing import STEPS_FROM_AFAR, STEPS_NEARBY, cost_of_a_goal, evenly_spaced, plan_polishing
+from .polishing import STEPS_FROM_AFAR, STEPS_NEARBY, cost_of_a_goal, evenly_spaced, may_polish, plan_polishing
 from .purposes import Purpose
 from .searching import with_stint
 from .seeding import Seeds
@@ -32,7 +33,7 @@ from .surface import Stage, Surface, SurfaceState
 
 FIRST_ROUND_SHARE = 0.3  # the most of a budget that the first round should take, while the search still gains
 MOST_ROUNDS = 60  # of a planner
-MOST_ROUNDS_AFTER_THE_SEARCH = 7  # then the front's shape is known
+MOST_ROUNDS_AFTER_THE_SEARCH = 10  # then the front's shape is known
 MOST_THOROUGH_STINTS = 3
 LEAST_GOALS = 4  # in a round, however little of the budget is left
 
@@ -47,8 +48,10 @@ class Planning:
     def next_state(self, state: FrontState) -> FrontState:
         if state.phase is Phase.SEEDED:
             return self._at_first(state)
+        if state.round.moving and (state.is_lost or (state.exploration.search is not None and not state.is_planning)):
+            return self._opened(state, [])
         if state.is_lost:
-            return self._opened(state, []) if state.round.moving else self._when_lost(state)
+            return self._when_lost(state)
         if self._doubts_units(state):
             return self._in_measured_units(state)
         if (purport := self._due_stint(state)) is not None:
@@ -111,7 +114,10 @@ class Planning:
         exploration = state.exploration
         if not state.may_search(self.model) or exploration.has_led:
             return None
-        if not state.record.is_reliable:
+        model = self.model
+        is_mapped_by_values = model.nonlinear or (2 < model.m <= 4 and state.record.lead < 0.05)
+        is_mapped_by_values |= state.record.finishing_cost(model, self.n_points) > model.budget.left
+        if not state.record.is_reliable or (model.lacks_gradients and (is_mapped_by_values or exploration.is_rugged)):
             return Purport.THOROUGH
         if not exploration.is_checked and (exploration.is_rugged or self.model.lacks_gradients):
             return Purport.CHECK
@@ -132,36 +138,57 @@ class Planning:
             return changed(state, has_measured_units=True)
         middle = front.X[len(front.X) // 2]
         model = model.calibrated(with_noise(model, unit, middle))
-        front = front.take(evenly_spaced(len(front.X), seeding.SAMPLES))
+        front = front.take(evenly_spaced(len(front.X), polishing.TRIAL))
         known = seeding.seeds_of(model, front.X, front.F, is_promising=True)
         seeds = seeding.usable(Seeds.join([known, seeding.draw(model, self.run.rng(state.iteration), middle)]))
         return changed(FrontState.seeded(seeds, model.calibration, state.iteration), has_measured_units=True)
 
     # Rounds
 
+    @property
+    def _affordable(self) -> float:
+        """The goals that the budget can see through."""
+        return max(self.model.budget.left / cost_of_a_goal(self.model, STEPS_NEARBY), LEAST_GOALS)
+
     def _opened(self, state: FrontState, planned: list[Goals]) -> FrontState:
         """The state in which the solver has the goals, or as many of them as the budget can see through."""
-        affordable = max(self.model.budget.left / cost_of_a_goal(self.model, STEPS_NEARBY), LEAST_GOALS)
-        if sum(len(goals.X) for goals in planned) > affordable:
+        is_whole = sum(len(goals.X) for goals in planned) <= self._affordable or not state.is_planning
+        if not is_whole:
             goals = Goals.join(planned)
-            planned = [goals.take(evenly_spaced(len(goals.X), affordable))]
-        this_round = rounds.opened(state.round, planned, self.model, state.span, state.may_be_last)
-        record = changed(state.record, rounds=state.record.rounds + 1)
+            planned = [goals.take(evenly_spaced(len(goals.X), self._affordable))]
+        this_round = rounds.opened(state.round, planned, self.model, state.span, state.may_be_last, state.exploration.has_led)
+        record = changed(state.record, rounds=state.record.rounds + (bool(planned) and is_whole))
         return changed(state, phase=Phase.SOLVING, round=this_round, record=record)
 
     def _polishing(self, state: FrontState) -> tuple[list[Goals], FrontState]:
+        """Descent from the search's points: from a few if a planner will fill in the rest, else from the answer's."""
         model = self.model
-        has_led = state.exploration.has_led
-        wanted = self.n_points if has_led else min(self.n_points, polishing.FEW)
-        while has_led or not state.record.polishings:
-            goals, archive = plan_polishing(state.archive, state.record, wanted, self.spacing, model)
+        while may_polish(state.archive, state.record, model):
+            points = state.archive.points
+            to_the_ends: list[Goals] = []
+            if not state.is_planned(model) or len(points.X) < 2:
+                rows = spread_rows(points, self.n_points, self.spacing)
+                if state.record.is_reliable and not state.record.polishings and not model.domain.is_discrete:
+                    to_the_ends, ends = plan_ends(state.ends, state.archive, scaled(points.F, state.least_span)[2])
+                    state = changed(state, ends=ends)
+            elif state.record.polishings and not state.is_planning:
+                break
+            elif model.m == 2 and state.exploration.has_led and not state.is_planning:
+                rows, missed = polishing.outline_of(points, self.n_points)
+                to_the_ends, ends = plan_ends(state.ends, state.archive, np.ptp(points.F, axis=0))
+                state = changed(state, curve=CurveState(missed), ends=ends)
+            else:
+                rows = spread_rows(points, min(self.n_points, polishing.FEW), self.spacing)
+            rows = rows[points.status[rows] == Status.UNPROVEN.value]
+            is_whole = len(rows) <= self._affordable
+            goals, archive = plan_polishing(state.archive, state.record, rows[evenly_spaced(len(rows), self._affordable)], model)
             if not goals:
                 break
-            span = scaled(archive.points.F, state.least_span)[2] if len(archive.points.F) > 1 else state.span
-            record = changed(state.record, polishings=state.record.polishings + 1)
+            span = scaled(points.F, state.least_span)[2] if len(points.F) > 1 else state.span
+            record = changed(state.record, polishings=state.record.polishings + is_whole)
             state = changed(state, archive=archive, span=span, record=record, is_planning=False)
             if not model.domain.is_discrete:
-                return goals, state
+                return goals + to_the_ends, state
             state = with_finds(state, Archive.of(polishing.as_critical(model, goals[0].X)), model)
         return [], state
 

@@ -14,6 +14,7 @@ from .purposes import IS_ESSENTIAL, IS_LONG_SHOT, Purpose
 
 STRAGGLERS = 0.2  # the share of a round's goals that may go on into the next
 STRAGGLING_SCOUTS = 0.5  # on a curve, where a few points are enough to plan from
+HURRIED_STEPS = 25  # for a goal that starts where the search has ended
 STUCK = 8  # goals; if more than this, and half as many as are moving, are stuck, more steps would gain little
 
 # Once only long shots keep a round going, one is given up after so many steps:
@@ -35,13 +36,18 @@ class Round:
         parts = [each.goal.reference[each.label == purpose.value, :m] for each in self.moving]
         return np.concatenate([np.empty((0, m)), *parts])
 
+    def given_up(self) -> "Round":
+        """With no further step for any goal."""
+        moving = (each.replace(last_step=each.nit, refusals=each.refusals + 1) for each in self.moving)
+        return changed(self, moving=tuple(moving))
+
     def as_it_stands(self, model: Model, tol: float) -> list[Outcomes]:
         """All the goals, without evaluating anything."""
         stopped = [sqp.conclude(model, each, tol, may_evaluate=False)[0] for each in self.stopped]
         return stopped + [sqp.uncertified(model, each) for each in self.moving]
 
 
-def opened(stragglers: Round, planned: list[Goals], model: Model, span: Array, may_be_last: bool) -> Round:
+def opened(stragglers: Round, planned: list[Goals], model: Model, span: Array, may_be_last: bool, is_hurried: bool) -> Round:
     """New goals, and earlier ones that still move. A round that may be the last waits for all of them."""
     if not planned:
         return Round(stragglers.moving, may_straggle=-1)
@@ -49,6 +55,8 @@ def opened(stragglers: Round, planned: list[Goals], model: Model, span: Array, m
     needed = count(~IS_LONG_SHOT[goals.label])
     share = STRAGGLING_SCOUTS if model.m == 2 and count(goals.label == Purpose.SCOUT.value) else STRAGGLERS
     new = sqp.begin(model, goals, span)
+    if is_hurried:
+        new = new.replace(last_step=np.minimum(new.last_step, HURRIED_STEPS))
     return Round((*stragglers.moving, new), may_straggle=int(share * needed) if needed and not may_be_last else -1)
 
 

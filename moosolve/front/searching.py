@@ -25,11 +25,11 @@ def with_stint(state: FrontState, model: Model, purport: Purport) -> FrontState:
     if len((solved := state.solved.points).X):
         feasible = solved.take(solved.status != Status.INFEASIBLE.value)
         search = by_values.with_points(search, model, by_values.Sample(feasible.X, feasible.F, 0 * feasible.violation))
-    if purport is Purport.CHECK:
+    if purport is not Purport.OPENING and state.record.tried:
         search = search.sweeping_next(CHECKING_SWEEPS)
     stint = Stint.of(purport, search, len(state.archive.points.X))
     exploration = changed(state.exploration, search=search, stint=stint)
-    return changed(state, exploration=exploration, record=changed(state.record, rounds=0, polishings=0))
+    return changed(state, exploration=exploration, record=changed(state.record, rounds=0, polishings=0, lead=0.0))
 
 
 def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.Generator) -> FrontState:
@@ -44,11 +44,9 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
 
     span = np.ptp(archive.points.F, axis=0) if len(archive.points.F) else state.span
     has_won = beats_descent(found.F[found.status != Status.INFEASIBLE.value], before.points, span)
-    reserve = n_points * cost_of_a_goal(model, STEPS_NEARBY)
-    is_reserved = state.record.is_reliable and not state.exploration.has_led
-    is_reserved &= reserve < MOST_RESERVE * model.budget.horizon
-    outlook = Outlook(
-        len(archive.points.X), n_points, state.spread, state.record.is_reliable, reserve * is_reserved or -np.inf
-    )
+    converges = state.record.is_reliable
+    finishing_cost = state.record.finishing_cost(model, n_points)
+    is_reserved = converges and not state.exploration.has_led and finishing_cost < MOST_RESERVE * model.budget.horizon
+    outlook = Outlook(len(archive.points.X), n_points, state.spread, converges, finishing_cost * converges, finishing_cost if is_reserved else -np.inf)
     exploration = after_a_turn(state.exploration, search, model, has_won, outlook)
     return changed(state, archive=archive, exploration=exploration, iteration=state.iteration + 1)

@@ -14,6 +14,7 @@ from ..sqp import Goals, Role, only
 from ..status import Status
 from ..support.arrays import Array, Batch, clip, finite_rows, or_one
 from .archive import ROUNDING
+from .polishing import evenly_spaced
 from .purposes import Purpose
 
 SAMPLES = 40
@@ -98,18 +99,18 @@ def first_goals(seeds: Seeds, scouts: int) -> Goals:
     X, F = seeds.points.X, seeds.points.F
     k, m = F.shape
     radius = RADIUS_ON_A_CURVE if m == 2 else RADIUS_ON_A_SURFACE
-    best = np.lexsort((F.T, np.broadcast_to(seeds.points.violation, (m, k))))[:, :STARTS_PER_END]
+    best = np.lexsort((F.T, np.broadcast_to(seeds.points.violation, (m, k))))[:, : STARTS_PER_END if scouts else 1]
     label = np.tile([Purpose.END, Purpose.SCOUT], (m, 1))[:, : best.shape[1]].ravel()  # one end is enough to wait for
     ends = Goals.new(X[best.ravel()], m, only(np.arange(m).repeat(best.shape[1]), m), radius=radius, label=label)
 
     # A scout that minimises one objective and limits the others stays in its own part of the front.
-    each = min(max(scouts // (m + 1), LEAST_SCOUTS // 3), k)
-    quantiles = ((np.arange(each) + 0.5) * k / each).astype(int)
+    each = min(max(scouts // (m + 1), LEAST_SCOUTS // 3), k) if scouts else 0
+    quantiles = ((np.arange(each) + 0.5) * k / max(each, 1)).astype(int)
     by_previous_objective = np.argsort(F[:, np.arange(m) - 1], axis=0).T[:, quantiles]
     role = only(np.arange(m).repeat(each), m, Role.LIMIT)
     limited = Goals.new(
         X[by_previous_objective.ravel()], m, role, tolerance=SCOUT_TOLERANCE, radius=radius, label=Purpose.SCOUT
     )
-    descending = Goals.new(X[-each:], m, tolerance=np.inf, radius=radius, label=Purpose.SCOUT)
+    descending = Goals.new(X[-each:] if each else X[evenly_spaced(min(k, 12), 3)], m, tolerance=np.inf, radius=radius, label=Purpose.SCOUT)
     promising = Goals.new(X[seeds.is_promising], m, tolerance=np.inf, radius=NEAR_RADIUS, label=Purpose.PLACEMENT)
     return Goals.join([ends, limited, descending, promising])

@@ -47,6 +47,7 @@ class FrontState:
     curve: CurveState = field(default_factory=CurveState)  # for two objectives
     surface: SurfaceState = field(default_factory=SurfaceState)  # for more
     record: Record = field(default_factory=Record)
+    wants_volume: bool = False
     is_planning: bool = False  # whether the last goals were a planner's
     has_measured_units: bool = False  # at the front
 
@@ -93,6 +94,9 @@ class FrontState:
         """Whether a planner places the answer's points."""
         if len(model.domain.integers) or len(self.solved.points.X) == 0:
             return False
+        is_placed = self.exploration.has_led and model.lacks_gradients and self.record.lead < 0.01
+        if is_placed and not self.is_planning and (model.m > 2 or self.record.is_slow) and not self.wants_volume:
+            return False
         return self.record.is_reliable or not self.may_search(model)
 
     def may_search(self, model: Model) -> bool:
@@ -107,10 +111,12 @@ class FrontState:
             return Curve(solved, self.curve, spacing)
         return Surface(solved, self.surface, spacing, self.least_span)
 
-    def reported(self, status: Array) -> Array:
+    def reported(self, points: Points) -> Array:
         """Until the end, descent may still prove the search's points. By then the search has tried those that stalled."""
+        status = points.status
         if not self.over:
-            return np.where(status == Status.UNPROVEN.value, Status.RUNNING.value, status)
+            is_untried = (status == Status.UNPROVEN.value) | ((status == Status.STALLED.value) & (points.criticality == np.inf))
+            return np.where(is_untried, Status.RUNNING.value, status)
         if self.exploration.has_led and len(status) > 1:
             return np.where(np.isin(status, _GIVEN_UP), Status.UNPROVEN.value, status)
         return status

@@ -73,6 +73,7 @@ class FrontTracer(Method[FrontState]):
                 return solver_step(state, model, run.tol, self.spacing)
             if state.exploration.stint is not None:
                 return search_turn(state, model, self.n_points, run.rng(state.iteration))
+            state = changed(state, wants_volume=self.spacing == "hypervolume")
             return Planning(run, model, self.n_points, self.spacing).next_state(state)
         except sqp.Unbounded as cause:
             raise ValueError(f"the front has no end, because {cause}") from None
@@ -87,7 +88,7 @@ class FrontTracer(Method[FrontState]):
         else:
             planner = state.planner(self.spacing)
             points = planner.archive.points.take(planner.choose(self.n_points)) if planner else state.solved.points
-        return points.replace(status=state.reported(points.status))
+        return points.replace(status=state.reported(points))
 
     def finish(self, run: Run, state: FrontState) -> Points:
         points = self.current(run, state)

@@ -62,10 +62,15 @@ class Budget:
         keys = fingerprints(X)
         names = keys.tolist()
         row_of = self.ledger.row_of
+        first = len(row_of)
+        if len(X) <= self.max_eval - self.nfev and row_of.keys().isdisjoint(names) and len(set(names)) == len(X) > 0:
+            self._pay(evaluate, X, keys)  # the usual case, in which all are new
+            self.asked = len(row_of)
+            return self.ledger.values(np.arange(first, self.asked))
         new = list({name: row for row, name in enumerate(names) if name not in row_of}.values())
         affordable = new[: int(min(len(new), self.max_eval - self.nfev))]
         if affordable:
-            self._pay(evaluate, *((X, keys) if len(affordable) == len(X) else (X[affordable], keys[affordable])))
+            self._pay(evaluate, X[affordable], keys[affordable])
         if len(affordable) < len(new):
             raise OutOfBudget(Status.MAX_EVAL)
         rows = [row_of[name] for name in names]

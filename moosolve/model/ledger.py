@@ -47,17 +47,24 @@ class Ledger:
         first = len(self)
         end = first + len(keys)
         if end > len(self._keys):
-            self._keys = np.resize(self._keys, 2 * end)
-            self._values = np.resize(self._values, (2 * end, values.shape[1]))
+            self._keys = _grown(self._keys[:first], keys, 2 * end)
+            self._values = _grown(self._values[:first], values, 2 * end)
         self._keys[first:end] = keys
         self._values[first:end] = values
         self.row_of.update(zip(keys.tolist(), range(first, end), strict=True))
 
-    def values(self, rows: list[int]) -> Array:
+    def values(self, rows: list[int] | Array) -> Array:
         return self._values.take(rows, 0)
 
     def entries(self, settled: int) -> Entries:
         return Entries(self._keys[: len(self)], self._values[: len(self)], settled)
+
+
+def _grown(old: Array, like: Array, rows: int) -> Array:
+    new = np.empty((rows, *like.shape[1:]), like.dtype)
+    if len(old):
+        new[: len(old)] = old
+    return new
 
 
 def fingerprints(X: Array) -> Array:

@@ -5,10 +5,10 @@ CMA-ES on one goal at a time and, where evaluations are scarce, a fitted model. 
 that follows what it has gained, as in Loshchilov and Glasmachers' HMO-CMA-ES (2016).
 """
 
-from .indicators import Scale, gain, tilted
+from .indicators import Scale, gain, margins, tilted
 from .population import Sample
 from .thinning import thinned
 from .trials import excess
 from .turns import Search, begin, take_turn, with_points
 
-__all__ = ["Sample", "Scale", "Search", "begin", "excess", "gain", "take_turn", "thinned", "tilted", "with_points"]
+__all__ = ["Sample", "Scale", "Search", "begin", "excess", "gain", "margins", "take_turn", "thinned", "tilted", "with_points"]

@@ -6,7 +6,8 @@ from enum import IntEnum
 import numpy as np
 
 from ..model.model import Model
-from ..support.arrays import Array, changed, clip, largest, with_rows
+from ..pareto import undominated
+from ..support.arrays import Array, changed, clip, count, largest, with_rows
 from . import evolution, pursuit, screening, sweep
 from .indicators import Scale, gain
 from .population import Population, Sample, survivors
@@ -23,9 +24,10 @@ GRAFTS = 24  # members to which a leader's gains are handed on
 RELAXED_SIZE = 8
 CONTENDERS = 3  # of the best members, of which the most central leads
 
-LEAST_SHARES = np.array([0.1, 0.1, 0.5, 0.15])  # of the evaluations that the best source gets
+LEAST_SHARES = np.array([0.1, 0.05, 0.4, 0.7])  # of the evaluations that the best source gets
 NEGLIGIBLE_RATE = 1e-7  # of gain for each candidate: sources that gain less share alike
 KEPT_RATE = 0.3  # of a source's rate, after a turn without gain
+OVERHEAD = 200  # candidates that a turn counts for beyond its own, since it takes time however small it is
 FADING = 0.3  # a rate halves while the others try this share of all the candidates so far
 PURSUIT_DELAY = 100  # candidates for each variable, before which a pursuit could not learn its covariance
 SWEEP_SHARE = 0.6  # the most that a sweep may take of what is left
@@ -66,10 +68,10 @@ class Search:
         clocks[[Source.SWEEP, Source.EVOLUTION]] = self.clocks[Source.SWEEP :].min() - 1
         return changed(self, clocks=clocks, sweeps=max(self.sweeps, sweeps))
 
-    def is_thorough(self, model: Model) -> bool:
-        """Whether the finest sweep has been made, and a local and a wide pursuit, as far as the problem allows them."""
+    def is_thorough(self, model: Model, with_pursuits: bool) -> bool:
+        """Whether the finest sweep has been made, and a pursuit to its end, as far as the problem allows them."""
         has_swept = sweep.is_finest(self.sweeps) or bool(model.domain.sets)
-        return has_swept and (self.pursuits >= 2 or model.domain.n > pursuit.MOST_VARIABLES)
+        return has_swept and (self.pursuits > 0 or not with_pursuits or model.domain.n > pursuit.MOST_VARIABLES)
 
 
 def begin(model: Model, X: Array) -> Search:
@@ -111,7 +113,7 @@ def take_turn(before: Search, model: Model, rng: np.random.Generator) -> tuple[S
     has_met_holes = before.has_met_holes or not np.isfinite(values).all()
     search = changed(search, candidates=before.candidates + len(X), has_met_holes=has_met_holes)
     if source is not Source.EVOLUTION:
-        search = with_points(search, model, trials.judged(X, values))
+        search = with_points(search, model, _promising(trials.judged(X, values)))
     if _is_scarce(model):
         latest = slice(-screening.MOST_POINTS, None)
         search = changed(
@@ -125,14 +127,15 @@ def take_turn(before: Search, model: Model, rng: np.random.Generator) -> tuple[S
 def _accounted(before: Search, after: Search, source: Source, is_able: Array) -> Search:
     """With the source's rate measured, and its clock moved on."""
     cost = max(after.candidates - before.candidates, 1)
+    burden = cost + OVERHEAD * (not is_able[Source.SCREENING])
     gained = gain(before.population.front, after.population.front)
     if after.relaxed is not before.relaxed:
         gained = max(gained, gain(before.relaxed.front, after.relaxed.front) * (source is Source.SWEEP))
     faded = before.rates * 0.5 ** (cost / (FADING * after.candidates))
-    rates = with_rows(faded, source, max(gained / cost, KEPT_RATE * before.rates[source]))
+    rates = with_rows(faded, source, max(gained / burden, KEPT_RATE * before.rates[source]))
     share = max((rates[source] + NEGLIGIBLE_RATE) / (rates.max() + NEGLIGIBLE_RATE), LEAST_SHARES[source])
     clocks = np.where(is_able, before.clocks, np.maximum(before.clocks, before.clocks[source]))  # none saves up turns
-    clocks[source] += cost / share
+    clocks[source] += burden / share
     return changed(after, clocks=clocks, rates=rates)
 
 
@@ -153,6 +156,16 @@ def _is_scarce(model: Model) -> bool:
 def _size(model: Model, candidates: int) -> int:
     planned = min(max(model.budget.horizon, 0), LONGEST_PLAN)
     return int(clip(np.sqrt(planned * candidates) / CANDIDATES_PER_MEMBER, LEAST_SIZE, MOST_SIZE))
+
+
+def _promising(sample: Sample) -> Sample:
+    """A leader's many trials would crowd a population. Only the best compete, and the last, which are the grafts."""
+    is_feasible = sample.violation == 0
+    is_kept = undominated(sample.F, keep_copies=False)
+    is_kept[is_feasible] |= undominated(sample.F[is_feasible], keep_copies=False)
+    is_kept[np.argsort(sample.violation, kind="stable")[count(is_feasible) :][:LEAST_SIZE]] = True
+    is_kept[-2 * GRAFTS :] = True
+    return sample.take(is_kept)
 
 
 def _relaxed(sample: Sample) -> Population:

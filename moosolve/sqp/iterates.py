@@ -66,10 +66,16 @@ class Iterates(Batch):
     refusals: Array  # by the certificate
     least_estimate: Array  # of criticality, so far
     stalls: Array  # marks for steps without progress
+    kink_steps: Array  # steps that point to a kink
+    sharpest: Array  # the largest `lipschitz` so far
 
     @property
     def is_stuck(self) -> Array:
-        return self.stalls >= settings.MOST_STALLS
+        return (self.stalls >= settings.MOST_STALLS) | self.is_at_a_kink
+
+    @property
+    def is_at_a_kink(self) -> Array:
+        return self.kink_steps >= settings.MOST_KINK_STEPS
 
 
 def evaluate(model: Model, X: Array) -> Array:

@@ -64,7 +64,8 @@ def conclude(
     # The estimate may have been too hopeful. A goal that is stuck gets one more try, at something easier.
     is_stuck = stopped.is_stuck
     is_infeasible = points.status == Status.INFEASIBLE.value
-    again = (points.status == Status.STALLED.value) | (is_infeasible & ~stopped.is_broken)
+    has_nothing_easier = stopped.is_at_a_kink | (is_stuck & (stopped.goal.tolerance == np.inf))
+    again = ((points.status == Status.STALLED.value) & ~has_nothing_easier) | (is_infeasible & ~stopped.is_broken)
     again &= (stopped.refusals < np.where(is_stuck, 1, settings.MOST_REFUSALS)) & may_evaluate
     if not count(again):
         return outcomes, None
@@ -85,4 +86,5 @@ def _another_try(model: Model, iterates: Iterates, is_stuck: Array, is_infeasibl
         last_step=iterates.nit + settings.STEPS_AFTER_REFUSAL,
         refusals=iterates.refusals + 1,
         stalls=np.zeros(len(is_stuck), int),
+        kink_steps=np.zeros(len(is_stuck), int),
     )

@@ -75,6 +75,8 @@ def begin(model: Model, goals: Goals, span: Array) -> Iterates:
         refusals=none,
         least_estimate=np.full(k, np.inf),
         stalls=none,
+        kink_steps=none,
+        sharpest=np.zeros(k),
     )
 
 
@@ -123,7 +125,11 @@ def move(model: Model, examined: Examined) -> Iterates:
         nit=iterates.nit + 1,
         stalls=iterates.stalls + _marks(iterates, arrival),
     )
-    return _with_gradients(model, iterates, arrived)
+    arrived = _with_gradients(model, iterates, arrived)
+    is_cut_short = (arrival.t < 1) & (length < settings.KINK_STEP)
+    arrived.kink_steps = iterates.kink_steps + (is_cut_short & (arrived.lipschitz > settings.SHARPER * iterates.sharpest))
+    arrived.sharpest = np.maximum(iterates.sharpest, arrived.lipschitz)
+    return arrived
 
 
 def _estimate(model: Model, iterates: Iterates, linear: Linearisation, cauchy: Solution) -> Array:
