@@ -9,8 +9,11 @@ from ..support.arrays import Array, count, norm
 from .polyline import Polyline, nearest_position
 from .spreading import completed, nearest
 
-STAND_IN = 2  # of the points' spacing: a proven point this near is preferred to an unproven one
-GAP = 1.5  # of that spacing: a longer interval of a curve is a gap
+# As shares of the points' spacing:
+STAND_IN = 0.5  # a proven point this near is preferred to an unproven one,
+STAND_IN_FOR_AN_END = 0.02
+FAR_STAND_IN, MOSTLY_PROVEN = 2, 0.8  # or this near, once there are proven ones for this share of the answer
+GAP = 1.5  # a longer interval of a curve is a gap
 GAP_PASSES = 3  # leaving out the gaps shortens the spacing, which can show more of them
 
 
@@ -22,7 +25,9 @@ def spread_rows(points: Points, k: int, spacing: str) -> Array:
         return rows
     Z = Scale.of(points.F).applied(points.F)
     step = np.median(_distances(Z[rows], Z[rows], nth=2))
-    is_usable = is_proven | (_distances(Z, Z[is_proven], nth=1) > STAND_IN * step)
+    reach = np.full(len(Z), FAR_STAND_IN if count(is_proven) >= MOSTLY_PROVEN * k else STAND_IN)
+    reach[Z.argmin(axis=0)] = STAND_IN_FOR_AN_END
+    is_usable = is_proven | (_distances(Z, Z[is_proven], nth=1) > reach * step)
     usable = np.flatnonzero(is_usable)
     if len(usable) < k:
         return completed(Z, usable, k, with_ends=False)

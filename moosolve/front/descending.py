@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..model.model import Model
-from ..search import Scale, margins
 from ..sqp import Outcomes
 from ..status import Status
 from ..support.arrays import changed

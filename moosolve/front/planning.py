@@ -14,6 +14,7 @@ import numpy as np
 from ..methods.base import Run
 from ..model.model import Model
 from ..model.preparation import with_noise
+from ..model.units import doubtful
 from ..sqp import Goals
 from ..status import Status
 from ..support.arrays import changed
@@ -126,8 +127,10 @@ class Planning:
     # Units
 
     def _doubts_units(self, state: FrontState) -> bool:
-        if state.has_measured_units or state.exploration.has_led or len(state.solved.points.X) == 0:
+        if state.has_measured_units or len(state.solved.points.X) == 0 or len(self.model.domain.integers):
             return False
+        if self.model.nonlinear and self._due_stint(state) is Purport.THOROUGH and not doubtful(self.model.domain).any():
+            return False  # the front may be tiny only because the rest of it is on other islands
         return rescaling.doubts_its_units(self.model, state.archive.points, state.spread, state.record.is_reliable)
 
     def _in_measured_units(self, state: FrontState) -> FrontState:
@@ -167,7 +170,8 @@ class Planning:
             points = state.archive.points
             to_the_ends: list[Goals] = []
             if not state.is_planned(model) or len(points.X) < 2:
-                rows = spread_rows(points, self.n_points, self.spacing)
+                hopeful = np.flatnonzero((points.status != Status.STALLED.value) | (not state.record.is_reliable))
+                rows = hopeful[spread_rows(points.take(hopeful), self.n_points, self.spacing)]
                 if state.record.is_reliable and not state.record.polishings and not model.domain.is_discrete:
                     to_the_ends, ends = plan_ends(state.ends, state.archive, scaled(points.F, state.least_span)[2])
                     state = changed(state, ends=ends)

@@ -20,7 +20,7 @@ from .spreading import nearest
 
 # Shares of the last goals that have converged:
 RELIABLE = 0.75  # with this, descent can place a front's points
-USEFUL = 0.2  # with less, it is given up
+USEFUL = 0.3  # with less, it is given up
 MEMORY = 6  # goals, after which those before count for half
 SLOW = 2  # steps for each goal, beyond which a point is not moved merely to even out the spacing
 

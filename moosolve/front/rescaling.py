@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..model.model import Model
-from ..model.units import measured_unit
+from ..model.units import doubtful, measured_unit
 from ..points import Points
 from ..support.arrays import Array, count
 
@@ -15,7 +15,7 @@ MARGIN = 10  # the new units, as a multiple of a tiny front's extent
 def doubts_its_units(model: Model, front: Points, spread: Array, descent_converges: bool) -> bool:
     """Whether the front is tiny, in the variables or beside the ``spread`` (m,) of the samples, or mostly stuck."""
     is_tiny = _extent(model, front) < TINY_FRONT or count(np.ptp(front.F, axis=0) < TINY_RANGE * spread) > 0
-    return is_tiny or not descent_converges
+    return is_tiny or (count(doubtful(model.domain)) > 0 and not descent_converges)
 
 
 def unit_at_the_front(model: Model, front: Points) -> Array:

@@ -10,7 +10,6 @@ from ..support.arrays import changed
 from .archive import Archive
 from .exploration import Outlook, Purport, Stint, after_a_turn, beats_descent
 from .finds import as_points, trimmed
-from .polishing import STEPS_NEARBY, cost_of_a_goal
 from .state import FrontState
 
 CHECKING_SWEEPS = 4  # a check sweeps as finely as after so many

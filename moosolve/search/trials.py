@@ -9,7 +9,7 @@ from ..status import Status
 from ..support.arrays import Array, finite_rows, or_one
 from .population import Sample
 
-EQUAL = 1e-9  # an equality holds within this, which is room for rounding
+EQUAL, AT_MOST = 1e-9, 1e-13  # an equality holds within this, and an inequality within that: room for rounding
 
 
 class Trials:
@@ -51,8 +51,8 @@ class Trials:
 
 
 def excess(model: Model, values: Array) -> Array:
-    """By how much (k, r − m) the constraints are violated, beyond an equality's tolerance."""
-    return np.maximum(model.violations(values[:, model.m :]) - EQUAL * model.equality, 0.0)
+    """By how much (k, r − m) the constraints are violated, beyond rounding."""
+    return np.maximum(model.violations(values[:, model.m :]) - np.where(model.equality, EQUAL, AT_MOST), 0.0)
 
 
 def constraint_scales(model: Model, values: Array) -> Array:

@@ -72,4 +72,4 @@ RADIUS_AFTER_REFUSAL = 1e-4  # the least
 # Kinks. Across one, the gradient changes as much however short the step is.
 KINK_STEP = 1e-3  # a step that is cut shorter than this points to one
 SHARPER = 1.5  # if the gradient changes this many times faster than over any step before
-MOST_KINK_STEPS = 4
+MOST_KINK_STEPS = 6
