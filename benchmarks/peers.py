@@ -103,3 +103,44 @@ def slsqp_sweep(problem):
         x = solve(1, x, {"type": "ineq", "fun": lambda x, level=level: level - f(x)[0], "jac": lambda x: -jac(x)[0]})
         front.append(f(x))
     return np.array(front)
+
+
+def of_function(values, bounds, vectorized=True):
+    """A pymoo problem from a function that returns objectives, or a dict with inequalities too."""
+    bounds = np.array(bounds, float)
+
+    def entries(X):
+        returned = [values(X)] if vectorized else [values(x) for x in X]
+        returned = [each if isinstance(each, dict) else {"F": each} for each in returned]
+        return {key: np.reshape([each[key] for each in returned], (len(X), -1)) for key in returned[0]}
+
+    class Wrapped(PymooProblem):
+        def _evaluate(self, X, out, *args, **kwargs):
+            out.update(entries(X))
+
+    sizes = {key: value.shape[1] for key, value in entries(bounds.T[:1] / 2 + bounds.T[1:] / 2).items()}
+    return Wrapped(n_var=len(bounds), n_obj=sizes["F"], n_ieq_constr=sizes.get("G", 0), xl=bounds[:, 0], xu=bounds[:, 1])
+
+
+def pymoo_within(problem, evaluations, population, seed=0, algorithm=NSGA2):
+    """The feasible front that pymoo's defaults find with so many evaluations."""
+    F = pymoo_minimize(problem, algorithm(pop_size=population), ("n_eval", evaluations), seed=seed + 1).F
+    return np.empty((0, problem.n_obj)) if F is None else np.atleast_2d(F)
+
+
+def optuna_gp(problem, evaluations, seed=0):
+    """The feasible values among all that Optuna's Gaussian-process sampler tries on a pymoo problem."""
+    import optuna
+
+    def objective(trial):
+        x = [trial.suggest_float(f"x{j}", low, high) for j, (low, high) in enumerate(zip(*problem.bounds(), strict=True))]
+        F, G = problem.evaluate(np.array(x), return_values_of=["F", "G"])
+        trial.set_user_attr("G", G.tolist())
+        return F.tolist()
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    constraints = (lambda trial: trial.user_attrs["G"]) if problem.n_ieq_constr else None
+    sampler = optuna.samplers.GPSampler(seed=seed, constraints_func=constraints)
+    study = optuna.create_study(directions=["minimize"] * problem.n_obj, sampler=sampler)
+    study.optimize(objective, evaluations)
+    return np.array([trial.values for trial in study.trials if max(trial.user_attrs["G"], default=0) <= 0])

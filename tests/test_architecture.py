@@ -13,7 +13,7 @@ LAYERS = [
     "subproblems",
     "model weighting",
     "criticality",
-    "directions steps sqp",
+    "directions steps sqp search",
     "methods",
     "front",
     "running solve",

@@ -194,23 +194,15 @@ def test_goals_that_crawl_along_a_curved_kink_stop_sooner():
     assert sqp.solve(model, goals, np.ones(2), 1e-6).points.nit.sum() < 745
 
 
-def test_a_jump_that_hugs_the_front_is_given_up():
-    model, iterates = under_way(bowls_problem(), [[3, -2]], Purpose.JUMP)
-    F = iterates.values[0]
-    rivals = F + np.array([[1e-3, -1e-3], [-1e-3, 1e-3]])
-    hugging = rounds.Round((iterates.replace(nit=np.array([3])),), may_straggle=-1)
-    assert rounds.stepped(hugging, model, 1e-6, rivals, np.ones(2))[1]
-
-
 def test_a_long_shot_is_given_up_in_the_end():
     model, iterates = under_way(bowls_problem(), [[3, -2]], Purpose.PROBE)
     late = rounds.Round((iterates.replace(nit=np.array([30])),), may_straggle=-1)
-    assert rounds.stepped(late, model, 1e-6, np.empty((0, 2)), np.ones(2))[1]
+    assert rounds.stepped(late, model, 1e-6, np.empty((0, 2)))[1]
 
 
 def test_a_round_that_is_mostly_stuck_ends():
     model, iterates = under_way(bowls_problem(), [[3, -2]], Purpose.END)
-    assert rounds.stepped(rounds.Round((iterates,), stuck=20), model, 1e-6, np.empty((0, 2)), np.ones(2))[1]
+    assert rounds.stepped(rounds.Round((iterates,), stuck=20), model, 1e-6, np.empty((0, 2)))[1]
 
 
 def straight_front(k=41):
@@ -276,5 +268,5 @@ def test_an_edge_that_runs_across_a_gap_clears_it():
 
 
 def test_an_aim_that_the_front_has_left_behind_is_forgotten():
-    assert reviewed([1.5, 1], reference=[0, 0], label=Purpose.JUMP) == 0
-    assert reviewed([1, 0.3], reference=[0, 0], label=Purpose.JUMP) == 1
+    assert reviewed([1.5, 1], reference=[0, 0], label=Purpose.POLISH) == 0
+    assert reviewed([1, 0.3], reference=[0, 0], label=Purpose.POLISH) == 1

@@ -74,7 +74,8 @@ def best_rows(points: Points, model: Model, least_span: Array, fineness: Array) 
     if len(rows) == 0:
         return np.argsort(np.where(has_values, points.violation, np.nan))[:1]
     is_unproven = points.status != Status.CONVERGED.value
-    rows = rows[np.argsort(is_unproven[rows], kind="stable")]  # of equals, the first stays
+    says_least = (points.status == Status.UNPROVEN.value) | (points.status == Status.STALLED.value)
+    rows = rows[np.lexsort((says_least[rows], is_unproven[rows]))]  # of equals, the first stays
     rows = rows[_clear_winners(points.F[rows], is_unproven[rows], least_span, fineness)]
     X = points.X[rows]
     if (np.ptp(X, axis=0) <= ONE_POINT * np.minimum(model.length(X[:1]), model.unit)).all():

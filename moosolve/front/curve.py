@@ -123,7 +123,9 @@ class Curve:
             return probes, changed(state, is_placing=False, has_probed=True)
 
         is_closed = self._is_broken | self._holding(self.line.interval(self.line.position(pending)))
-        aims = self._aims(model, n_points if is_searched or (self._is_surveyed and not is_rugged) else resolution, path, is_closed)
+        aims = self._aims(
+            model, n_points if is_searched or (self._is_surveyed and not is_rugged) else resolution, path, is_closed
+        )
         if not (probes or aims or len(pending)) and n_points < resolution:
             aims = self._aims(model, n_points, path, is_closed)
         return probes + aims, changed(state, is_placing=not count(self._is_coarse(resolution)))

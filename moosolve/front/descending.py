@@ -15,7 +15,7 @@ from .finds import with_integer_steps
 from .purposes import Purpose
 from .state import FrontState, Phase
 
-FIRST_ROUND_SHARE = 0.15
+TRIAL_SHARE = 0.15  # of a budget: the most that a first round by differences takes from the search
 
 
 def solver_step(state: FrontState, model: Model, tol: float, spacing: str) -> FrontState:
@@ -23,7 +23,7 @@ def solver_step(state: FrontState, model: Model, tol: float, spacing: str) -> Fr
     known = state.archive.points
     rivals = known.F[known.status != Status.INFEASIBLE.value]
     is_trial = state.exploration.search is not None and not (state.exploration.is_checked or state.is_planning)
-    if is_trial and model.lacks_gradients and state.record.evaluations > FIRST_ROUND_SHARE * model.budget.horizon:
+    if is_trial and model.lacks_gradients and state.record.evaluations > TRIAL_SHARE * model.budget.horizon:
         state = changed(state, round=state.round.given_up())
     this_round, has_ended = rounds.stepped(state.round, model, tol, rivals)
     outcomes, this_round = rounds.closed(this_round, model, tol, rivals) if has_ended else (None, this_round)
@@ -63,5 +63,4 @@ def with_finds(state: FrontState, found: Archive, model: Model) -> FrontState:
     if len(model.domain.integers):
         points, neighbours = with_integer_steps(model, found.points)
         parts = [state.archive, found.replace(points=points), Archive.of(neighbours)]
-    everything = Archive.join(parts)
-    return changed(state, archive=everything.take(state.best_rows(everything.points, model)))
+    return changed(state, archive=state.merged(parts, model))

@@ -1,7 +1,7 @@
-"""When the search by values runs, and when it stops.
+"""The search's stints, and when each ends.
 
-It runs in stints. A brief one opens a run without derivatives, or checks the front that descent has found. A thorough
-one follows where descent has failed or been beaten, and lasts until the front stops improving.
+A brief stint opens a run without derivatives, or checks the front that descent has found. A thorough one follows
+where descent has failed or been beaten, and lasts until the front stops improving.
 """
 
 from __future__ import annotations
@@ -21,13 +21,14 @@ from .archive import dominated
 from .purposes import Purpose
 
 CLEARLY = 1e-3  # of the ranges: by this much one point beats another for certain
+ROUT = 0.3  # the share of descent's points that a check must beat, for the search to take over at once
 CHECK_TURNS = 2  # a sweep, and some generations
 OPENING_PER_VARIABLE = 150  # candidates: about what a first round of descent would cost by differences
 MOST_OPENED_VARIABLES = 50  # with more, descent is far ahead of any search
 
 # A stint ends after a window of candidates in which the hypervolume has gained less than a share of itself.
 LEAST_WINDOW, WINDOW_PER_VARIABLE, WINDOW_SHARE = 600, 50, 0.3  # the last is of the candidates so far
-FINISHING_SHARE = 0.1
+FINISHING_SHARE = 0.1  # of what descent will cost afterwards: a window this long adds little to the whole
 LEAST_GAIN = 2e-3
 LEAST_GAIN_BEFORE_DESCENT = 5e-3  # where descent converges, and will finish the job
 OPENING_WINDOW_SHARE, LEAST_OPENING_GAIN = 0.3, 0.03
@@ -37,27 +38,34 @@ MOST_CANDIDATES = 50_000  # without a budget
 FINEST_RANGE = 1e-6  # of the objectives' spread over the samples: a front of one point is found no more exactly
 
 
-class Purport(Enum):
+class Kind(Enum):
     OPENING = "opening"
     CHECK = "check"
     THOROUGH = "thorough"
 
 
 @dataclass(frozen=True)
-class Stint:
-    """Some turns of the search in a row, and how things stood when its present window began."""
+class Mark:
+    """How things stood at some moment."""
 
-    purport: Purport
-    turns: int
     candidates: int
-    front: Array  # (j, m)
-    violation: float
-    archived: int
+    front: Array  # (j, m): the population's
+    violation: float  # its least
+    archived: int  # points
 
     @classmethod
-    def of(cls, purport: Purport, search: Search, archived: int) -> Stint:
+    def of(cls, search: Search, archived: int) -> Mark:
         population = search.population
-        return cls(purport, 0, search.candidates, population.front, float(population.members.violation[0]), archived)
+        return cls(search.candidates, population.front, float(population.members.violation[0]), archived)
+
+
+@dataclass(frozen=True)
+class Stint:
+    """Some turns of the search in a row."""
+
+    kind: Kind
+    mark: Mark  # from the beginning of its present window
+    turns: int = 0
 
 
 @dataclass(frozen=True)
@@ -66,17 +74,24 @@ class Exploration:
     is_rugged: bool = False  # whether there has been a sign of local fronts
     search: Search | None = None
     stint: Stint | None = None  # that is under way
-    is_checked: bool = False  # whether a stint has followed descent
-    thorough_stints: int = 0  # that have ended
-    is_stale: bool = False  # whether the last of them ended for want of gain, and not to leave descent its share
-
-    @property
-    def has_led(self) -> bool:
-        """Whether the front owes its shape to the search."""
-        return self.thorough_stints > 0
+    is_checked: bool = False  # whether a stint has followed descent, since the first such sign
+    has_led: bool = False  # whether a thorough stint has ended, so that the front owes its shape to the search
+    is_stale: bool = False  # whether the last one ended for want of gain, and not to leave descent its share
 
     def alerted(self) -> Exploration:
         return self if self.is_rugged else changed(self, is_rugged=True, is_checked=False)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What the end of a stint depends on, apart from the search."""
+
+    archived: int  # points
+    n_points: int
+    spread: Array  # (m,): of the objectives over the samples
+    beaten: float  # the share of descent's points that the last turn has clearly dominated
+    finishing_cost: float  # what descent would take for all the points, or 0 if it does not converge
+    has_reserve: bool  # whether that much of the budget is kept for it
 
 
 def review_scouts(state: Exploration, outcomes: Outcomes, after: Points, span: Array) -> Exploration:
@@ -88,73 +103,66 @@ def review_scouts(state: Exploration, outcomes: Outcomes, after: Points, span: A
     return state.alerted() if is_rugged else changed(state, scouted=scouted)
 
 
-def beats_descent(found: Array, known: Points, span: Array) -> bool:
-    """Whether feasible values (k, m) clearly dominate a point at which descent has converged."""
+def beaten_share(known: Points, found: Array, span: Array) -> float:
+    """Of the points at which descent has converged, those that feasible values (k, m) clearly dominate."""
     proven = known.F[known.status == Status.CONVERGED.value]
-    return count(dominated(proven, by=found + CLEARLY * span)) > 0
+    return count(dominated(proven, by=found + CLEARLY * span)) / max(len(proven), 1)
 
 
-@dataclass(frozen=True)
-class Outlook:
-    """What the end of a thorough stint depends on, apart from the search."""
-
-    archived: int  # points
-    n_points: int
-    spread: Array  # (m,): of the objectives over the samples
-    descent_converges: bool
-    finishing_cost: float  # in evaluations: what descent would take for all the points
-    reserve: float  # of evaluations, for descent to finish with
-
-
-def after_a_turn(state: Exploration, search: Search, model: Model, has_won: bool, outlook: Outlook) -> Exploration:
-    """With the stint carried on, made thorough because the search ``has_won`` against descent, or ended."""
+def after_a_turn(state: Exploration, search: Search, model: Model, outlook: Outlook) -> Exploration:
+    """With the stint carried on, made thorough, or ended."""
     assert state.stint is not None
     stint = changed(state.stint, turns=state.stint.turns + 1)
-    state = changed(state, search=search, stint=stint, is_rugged=state.is_rugged or has_won or search.has_seen_ripples)
-    if stint.purport is Purport.THOROUGH:
-        return _after_a_thorough_turn(state, stint, search, model, outlook)
-    if stint.purport is Purport.OPENING:
-        return _after_an_opening_turn(state, stint, search, model, outlook)
-    if has_won or (state.is_rugged and model.lacks_gradients):
-        return changed(state, stint=Stint.of(Purport.THOROUGH, search, outlook.archived))
+    is_rugged = state.is_rugged or outlook.beaten > 0 or search.has_seen_ripples
+    state = changed(state, search=search, stint=stint, is_rugged=is_rugged)
+    now = Mark.of(search, outlook.archived)
+    if stint.kind is Kind.OPENING:
+        return changed(state, stint=_opening(stint, now, model))
+    if stint.kind is Kind.THOROUGH:
+        return _thorough(state, stint, now, search, model, outlook)
+    if outlook.beaten >= ROUT or (is_rugged and model.lacks_gradients) or (outlook.beaten > 0 and stint.turns > 1):
+        return changed(state, stint=Stint(Kind.THOROUGH, now))
     return state if stint.turns < CHECK_TURNS else changed(state, stint=None, is_checked=True)
 
 
-def _window(model: Model, stint: Stint) -> float:
-    return max(LEAST_WINDOW, WINDOW_PER_VARIABLE * model.domain.n, WINDOW_SHARE * stint.candidates)
+def _window(mark: Mark, model: Model) -> float:
+    return max(LEAST_WINDOW, WINDOW_PER_VARIABLE * model.domain.n, WINDOW_SHARE * mark.candidates)
 
 
-def _after_an_opening_turn(
-    state: Exploration, stint: Stint, search: Search, model: Model, outlook: Outlook
-) -> Exploration:
-    now = Stint.of(Purport.OPENING, search, outlook.archived)
+def _opening(stint: Stint, now: Mark, model: Model) -> Stint | None:
+    """It lasts while the search gains quickly, and costs less than descent would."""
     if now.candidates > OPENING_PER_VARIABLE * min(model.domain.n, MOST_OPENED_VARIABLES):
-        return changed(state, stint=None)
-    if now.candidates - stint.candidates < OPENING_WINDOW_SHARE * _window(model, stint):
-        return state
-    has_improved = now.violation > 0 or gain(stint.front, now.front) > LEAST_OPENING_GAIN
-    return changed(state, stint=now if has_improved else None)
+        return None
+    if now.candidates - stint.mark.candidates < OPENING_WINDOW_SHARE * _window(stint.mark, model):
+        return stint
+    has_improved = now.violation > 0 or gain(stint.mark.front, now.front) > LEAST_OPENING_GAIN
+    return changed(stint, mark=now) if has_improved else None
 
 
-def _after_a_thorough_turn(
-    state: Exploration, stint: Stint, search: Search, model: Model, outlook: Outlook
+def _thorough(
+    state: Exploration, stint: Stint, now: Mark, search: Search, model: Model, outlook: Outlook
 ) -> Exploration:
-    ended = changed(state, stint=None, is_checked=True, thorough_stints=state.thorough_stints + 1, is_stale=True)
+    ended = changed(state, stint=None, is_checked=True, has_led=True, is_stale=True)
     has_a_budget = model.budget.left < np.inf
-    if model.budget.left < outlook.reserve:
+    if outlook.has_reserve and model.budget.left < outlook.finishing_cost:
         return changed(ended, is_stale=False)
-    if not has_a_budget and search.candidates > MOST_CANDIDATES:
+    if not has_a_budget and now.candidates > MOST_CANDIDATES:
         return ended
 
-    now = Stint.of(Purport.THOROUGH, search, outlook.archived)
-    is_patient = now.violation > 0 or (has_a_budget and outlook.reserve < 0)
-    window = _window(model, stint) * (PATIENCE if is_patient else 1 if outlook.descent_converges else 2)
-    if now.candidates - stint.candidates < max(window, FINISHING_SHARE * outlook.finishing_cost):
+    # Lulls are longer where there are kinks to follow, and where there may be feasible islands to find.
+    descent_follows = outlook.finishing_cost > 0
+    is_patient = now.violation > 0 or (has_a_budget and not outlook.has_reserve)
+    patience = PATIENCE if is_patient else 1 + (not descent_follows) + (model.nonlinear and state.is_rugged)
+    mark = stint.mark
+    if now.candidates - mark.candidates < max(
+        patience * _window(mark, model), FINISHING_SHARE * outlook.finishing_cost
+    ):
         return state
-    least_gain = LEAST_GAIN_BEFORE_DESCENT if outlook.descent_converges else LEAST_GAIN
-    has_improved = gain(stint.front, now.front, FINEST_RANGE * outlook.spread) > least_gain
-    has_improved |= now.violation < (1 - LEAST_RESTORATION) * stint.violation
-    has_improved |= stint.archived < min(now.archived, outlook.n_points)
+
+    least_gain = LEAST_GAIN_BEFORE_DESCENT if descent_follows else LEAST_GAIN
+    has_improved = gain(mark.front, now.front, FINEST_RANGE * outlook.spread) > least_gain
+    has_improved |= now.violation < (1 - LEAST_RESTORATION) * mark.violation
+    has_improved |= not descent_follows and mark.archived < now.archived < outlook.n_points
     if has_improved:
-        return changed(state, stint=now)
-    return ended if search.is_thorough(model, with_pursuits=not outlook.descent_converges) else state
+        return changed(state, stint=changed(stint, mark=now))
+    return ended if search.is_thorough(model, with_pursuit=not descent_follows) else state

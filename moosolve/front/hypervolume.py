@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..support.arrays import Array, finite_rows, norm
+from ..search.indicators import REFERENCE, depths, random_rays
+from ..support.arrays import Array, finite_rows
 from .spreading import nearest
 
-REFERENCE = 1.1
 RAYS = 2000
 MOST_CANDIDATES = 10_000
 REMEASURED = 48  # of the best gains, after each pick
@@ -49,12 +49,7 @@ def _volume_along_rays(Z: Array, rng: np.random.Generator) -> Array:
     A set's hypervolume is proportional to the mean over the rays of its largest rᵐ (Deng and Zhang, 2019).
     """
     m = Z.shape[1]
-    rays = np.abs(rng.standard_normal((RAYS, m)))
-    inverse = (norm(rays)[:, None] / rays).astype(np.float32)
-    depth = np.maximum(REFERENCE - Z, 0).astype(np.float32)
-    reach = np.outer(depth[:, 0], inverse[:, 0])
-    for i in range(1, m):
-        np.minimum(reach, np.outer(depth[:, i], inverse[:, i]), out=reach)
+    reach = depths(Z, random_rays(rng, RAYS, m))
     volume = reach
     for _ in range(m - 1):  # several times faster than a power
         volume = volume * reach

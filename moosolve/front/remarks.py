@@ -9,6 +9,8 @@ from ..support.arrays import count
 from .curve import Curve
 from .state import FrontState
 
+TELLING_NOISE = 1e-11  # of an objective's range: less does not keep descent from converging
+
 
 def remark(model: Model, state: FrontState, points: Points, reason: Status, n_points: int, spacing: str) -> str:
     if reason == Status.RUNNING and not state.over:
@@ -20,12 +22,13 @@ def remark(model: Model, state: FrontState, points: Points, reason: Status, n_po
         return "No feasible point was found, so the constraints may be infeasible. This one violates them least."
     is_unproven = count(points.status == Status.UNPROVEN) > 0
     causes = [_cause(model, state)] if is_unproven else []
-    doubts = _doubts(model, state, n_points, spacing) if state.is_planned(model) else []
+    is_planned = state.is_planned(model, spacing)
+    doubts = _doubts(model, state, n_points, spacing) if is_planned else []
     k = len(points.X)
     if k >= n_points:
         return " ".join(causes + doubts)
-    is_all = not doubts and (points.status == Status.CONVERGED).all() and state.is_planned(model)
-    is_all &= k == 1 or model.m == 2
+    is_all = not doubts and (points.status == Status.CONVERGED).all() and not len(model.domain.integers)
+    is_all &= k == 1 or (model.m == 2 and is_planned)
     found = f"The front has only {k} distinct point(s)" if is_all else f"The search found {k} point(s)"
     return " ".join([f"{found}, fewer than the {n_points} asked for.", *causes, *doubts])
 
@@ -33,9 +36,10 @@ def remark(model: Model, state: FrontState, points: Points, reason: Status, n_po
 def _cause(model: Model, state: FrontState) -> str:
     """Why descent could not prove some points."""
     noise = model.noise.absolute[: model.m]
-    if count(noise):
-        name = model.specification.names_of(model.m)[(noise / state.span).argmax()]
-        return f"Descent failed there because {name} has noise or steps of about {noise[(noise / state.span).argmax()]:.0e}."
+    noisiest = (noise / state.span).argmax()
+    if noise[noisiest] > TELLING_NOISE * state.span[noisiest]:
+        name = model.specification.names_of(model.m)[noisiest]
+        return f"Descent failed there because {name} has noise or steps of about {noise[noisiest]:.0e}."
     if state.record.has_met_plateaus:
         return "Descent failed there because the functions have plateaus."
     search = state.exploration.search

@@ -47,7 +47,9 @@ class Round:
         return stopped + [sqp.uncertified(model, each) for each in self.moving]
 
 
-def opened(stragglers: Round, planned: list[Goals], model: Model, span: Array, may_be_last: bool, is_hurried: bool) -> Round:
+def opened(
+    stragglers: Round, planned: list[Goals], model: Model, span: Array, may_be_last: bool, is_hurried: bool
+) -> Round:
     """New goals, and earlier ones that still move. A round that may be the last waits for all of them."""
     if not planned:
         return Round(stragglers.moving, may_straggle=-1)

@@ -12,15 +12,16 @@ from ..points import Points
 from ..search import Sample, Search
 from ..sqp import Goals, Role, only
 from ..status import Status
-from ..support.arrays import Array, Batch, clip, finite_rows, or_one
+from ..support.arrays import Array, Batch, clip, evenly_spaced, finite_rows, or_one
 from .archive import ROUNDING
-from .polishing import evenly_spaced
 from .purposes import Purpose
 
 SAMPLES = 40
 SAMPLES_SHARE = 0.2  # the most of a budget that they take
 STARTS_PER_END = 2
 MOST_SCOUTS, LEAST_SCOUTS = 24, 9  # shared among the objectives, and those that descend on all of them
+TRIAL_SCOUTS = 3  # where the search has done their work
+SCOUTS_COST = 6000  # in evaluations: the most that a whole first round may cost after it
 POINTS_PER_SCOUT = 4
 SCOUT_TOLERANCE = 0.02  # a scout need not keep to its limits closely
 # The first trust radius of a random start. A wider one sends more scouts to corners, which a surface cannot afford.
@@ -62,15 +63,15 @@ def usable(seeds: Seeds) -> Seeds:
     return seeds
 
 
-def from_the_search(seeds: Seeds, search: Search) -> Seeds:
-    """The search's population, with the promising seeds.
+def from_the_search(search: Search) -> Seeds:
+    """The search's population.
 
     Feasible points often lie near the front that the objectives would have without the nonlinear constraints. So
     while there is none, that front is promising too.
     """
     members = search.population.members
-    parts = [seeds.take(seeds.is_promising), _as_seeds(members, is_promising=False)]
-    if members.violation[0] > 0:
+    parts = [_as_seeds(members, is_promising=False)]
+    if members.violation[0] > 0 and search.relaxed:
         parts.append(_as_seeds(search.relaxed.members, is_promising=True))
     return Seeds.join(parts)
 
@@ -99,18 +100,43 @@ def first_goals(seeds: Seeds, scouts: int) -> Goals:
     X, F = seeds.points.X, seeds.points.F
     k, m = F.shape
     radius = RADIUS_ON_A_CURVE if m == 2 else RADIUS_ON_A_SURFACE
-    best = np.lexsort((F.T, np.broadcast_to(seeds.points.violation, (m, k))))[:, : STARTS_PER_END if scouts else 1]
+    best = _best_rows(F, seeds.points.violation)[:, :STARTS_PER_END]
     label = np.tile([Purpose.END, Purpose.SCOUT], (m, 1))[:, : best.shape[1]].ravel()  # one end is enough to wait for
     ends = Goals.new(X[best.ravel()], m, only(np.arange(m).repeat(best.shape[1]), m), radius=radius, label=label)
 
     # A scout that minimises one objective and limits the others stays in its own part of the front.
-    each = min(max(scouts // (m + 1), LEAST_SCOUTS // 3), k) if scouts else 0
-    quantiles = ((np.arange(each) + 0.5) * k / max(each, 1)).astype(int)
+    each = min(max(scouts // (m + 1), LEAST_SCOUTS // 3), k)
+    quantiles = ((np.arange(each) + 0.5) * k / each).astype(int)
     by_previous_objective = np.argsort(F[:, np.arange(m) - 1], axis=0).T[:, quantiles]
     role = only(np.arange(m).repeat(each), m, Role.LIMIT)
     limited = Goals.new(
         X[by_previous_objective.ravel()], m, role, tolerance=SCOUT_TOLERANCE, radius=radius, label=Purpose.SCOUT
     )
-    descending = Goals.new(X[-each:] if each else X[evenly_spaced(min(k, 12), 3)], m, tolerance=np.inf, radius=radius, label=Purpose.SCOUT)
-    promising = Goals.new(X[seeds.is_promising], m, tolerance=np.inf, radius=NEAR_RADIUS, label=Purpose.PLACEMENT)
-    return Goals.join([ends, limited, descending, promising])
+    descending = Goals.new(X[-each:], m, tolerance=np.inf, radius=radius, label=Purpose.SCOUT)
+    return Goals.join([ends, limited, descending, _from_the_promising(seeds)])
+
+
+def goals_after_the_search(seeds: Seeds, search: Search, scouts: int, cost: float, allowance: float) -> Goals:
+    """A first round in which each goal costs so many evaluations: whole if that is cheap, and else only a trial."""
+    searched = from_the_search(search)
+    whole = first_goals(Seeds.join([searched, seeds]), scouts)
+    if len(whole.X) * cost <= min(SCOUTS_COST, allowance):
+        return whole
+    members = search.population.members
+    m = members.F.shape[1]
+    ends = Goals.new(
+        members.X[_best_rows(members.F, members.violation)[:, 0]], m, only(np.arange(m), m), label=Purpose.END
+    )
+    best = members.X[: max(len(members.X) // 2, 1)]
+    trial = Goals.new(best[evenly_spaced(len(best), TRIAL_SCOUTS)], m, tolerance=np.inf, label=Purpose.SCOUT)
+    return Goals.join([ends, trial, _from_the_promising(seeds)])
+
+
+def _best_rows(F: Array, violation: Array) -> Array:
+    """For each objective (m, k), the rows by violation and then by its value."""
+    return np.lexsort((F.T, np.broadcast_to(violation, F.T.shape)))
+
+
+def _from_the_promising(seeds: Seeds) -> Goals:
+    X = seeds.points.X[seeds.is_promising]
+    return Goals.new(X, seeds.points.F.shape[1], tolerance=np.inf, radius=NEAR_RADIUS, label=Purpose.PLACEMENT)

@@ -9,18 +9,17 @@ import numpy as np
 from ..model.model import Calibration, Model
 from ..points import Points
 from ..status import Status
-from ..support.arrays import Array
+from ..support.arrays import Array, count
 from .archive import Archive, best_rows
 from .curve import Curve, CurveState
 from .ends import Ends
 from .exploration import Exploration
 from .finds import as_points, trimmed
-from .polishing import Record
+from .record import Record
 from .rounds import Round
 from .seeding import Seeds, spread_of
 from .surface import Stage, Surface, SurfaceState
 
-_GIVEN_UP = (Status.STALLED.value, Status.FLAT.value, Status.NON_FINITE.value)
 _LOST = (Status.INFEASIBLE.value, Status.FLAT.value, Status.NON_FINITE.value)
 
 
@@ -47,7 +46,6 @@ class FrontState:
     curve: CurveState = field(default_factory=CurveState)  # for two objectives
     surface: SurfaceState = field(default_factory=SurfaceState)  # for more
     record: Record = field(default_factory=Record)
-    wants_volume: bool = False
     is_planning: bool = False  # whether the last goals were a planner's
     has_measured_units: bool = False  # at the front
 
@@ -90,17 +88,15 @@ class FrontState:
         """The part of the archive that descent has found or tried, which is all that the planners see."""
         return self.archive.where(self.archive.points.status != Status.UNPROVEN.value)
 
-    def is_planned(self, model: Model) -> bool:
-        """Whether a planner places the answer's points."""
-        if len(model.domain.integers) or len(self.solved.points.X) == 0:
+    def is_planned(self, model: Model, spacing: str) -> bool:
+        """Whether a planner places the answer's points. Else they are chosen among the search's, and polished."""
+        record = self.record
+        if len(model.domain.integers) or len(self.solved.points.X) == 0 or not record.is_reliable:
             return False
-        is_placed = self.exploration.has_led and model.lacks_gradients and self.record.lead < 0.01
-        if is_placed and not self.is_planning and (model.m > 2 or self.record.is_slow) and not self.wants_volume:
-            return False
-        return self.record.is_reliable or not self.may_search(model)
-
-    def may_search(self, model: Model) -> bool:
-        return not model.domain.is_point
+        if self.is_planning or spacing != "even" or record.is_far_ahead or count(model.equality):
+            return True
+        is_dear = model.lacks_gradients and (model.m > 2 or record.is_slow)
+        return not (self.exploration.has_led and is_dear)
 
     def planner(self, spacing: str) -> Curve | Surface | None:
         solved = self.solved
@@ -112,18 +108,21 @@ class FrontState:
         return Surface(solved, self.surface, spacing, self.least_span)
 
     def reported(self, points: Points) -> Array:
-        """Until the end, descent may still prove the search's points. By then the search has tried those that stalled."""
+        """Their statuses (k,). Until the end, descent may prove the search's points; by then it has failed on them."""
         status = points.status
+        is_stalled = status == Status.STALLED.value
         if not self.over:
-            is_untried = (status == Status.UNPROVEN.value) | ((status == Status.STALLED.value) & (points.criticality == np.inf))
+            is_untried = (status == Status.UNPROVEN.value) | (is_stalled & (points.criticality == np.inf))
             return np.where(is_untried, Status.RUNNING.value, status)
-        if self.exploration.has_led and len(status) > 1:
-            return np.where(np.isin(status, _GIVEN_UP), Status.UNPROVEN.value, status)
-        return status
+        if not self.exploration.has_led:
+            return status
+        is_one_of_many = np.isin(status, _LOST[1:]) & (len(status) > 1)  # so the values do vary, and are finite
+        return np.where(is_stalled | is_one_of_many, Status.UNPROVEN.value, status)
 
-    def best_rows(self, points: Points, model: Model) -> Array:
-        """Those that belong in the archive."""
-        return best_rows(points, model, self.least_span, self.ends.fineness(self.span))
+    def merged(self, parts: list[Archive], model: Model) -> Archive:
+        """What belongs in the archive."""
+        everything = Archive.join(parts)
+        return everything.take(best_rows(everything.points, model, self.least_span, self.ends.fineness(self.span)))
 
     def as_it_stands(self, model: Model, tol: float, n_points: int) -> Archive:
         """The archive with whatever is under way, without evaluating anything."""
@@ -134,5 +133,4 @@ class FrontState:
             others.append(as_points(model, *model.paid_for(np.vstack(model.budget.in_hand))))
         if not others:
             return self.archive
-        points = Points.join([self.archive.points, *others])
-        return trimmed(Archive.of(points.take(self.best_rows(points, model))), n_points)
+        return trimmed(self.merged([self.archive, *map(Archive.of, others)], model), n_points)

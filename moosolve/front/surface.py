@@ -13,9 +13,9 @@ from enum import Enum
 import numpy as np
 
 from ..model.model import Model
-from ..model.units import exploring_length
 from ..pareto import undominated
 from ..points import Points
+from ..search import children_of_a_front
 from ..sqp import Goals, Role
 from ..status import Status
 from ..support.arrays import Array, changed, clip, combine, count, finite_rows, largest, norm
@@ -27,6 +27,8 @@ from .spreading import DISTINCT, completed, evenly, farthest_first, nearest
 
 RESOLUTION = 60  # a front is mapped as for this many points, even if fewer are wanted
 DENSITY = 20  # points in the cloud for each point of the answer
+CANDIDATES = 4  # of each kind in a round of growth, likewise
+MOST_PARENTS = 200
 MOST_GROWTH = 8  # rounds; there are always more than there are objectives
 MOST_PLACINGS = 2  # rounds, of which the second follows only if the first has missed
 
@@ -154,16 +156,10 @@ class Surface:
         return [self._descents(X[is_new], wanted[is_new], Purpose.PLACEMENT)] if is_new.any() else [], wanted
 
     def _candidates(self, model: Model, rng: np.random.Generator, count: int) -> Array:
-        """Mixtures of neighbours, and fewer of each of the operators of differential evolution."""
-        a, b, c = self.X[rng.integers(len(self.X), size=(3, count))]
-        crossed = np.where(rng.random(a.shape) < 0.5, a, b)
-        stretched = a + rng.random((count, 1)) * (b - c)
-        # One variable thrown far finds parts of the front towards which no gradient points.
-        thrown = self.X[rng.integers(len(self.X), size=2 * count)]
-        j = rng.integers(model.domain.n, size=len(thrown))
-        thrown[np.arange(len(thrown)), j] += rng.uniform(-1, 1, len(thrown)) * exploring_length(model)[j]
-        mixed = self._mixtures(rng, 2 * len(thrown), EXTRAPOLATED)[0]
-        return np.vstack([mixed, crossed, stretched, thrown])
+        """Mixtures of neighbours, and the search's children, which find parts towards which no gradient points."""
+        parents = self.archive.points.take(rng.permutation(len(self.X))[:MOST_PARENTS])
+        bred = children_of_a_front(parents.X, parents.F, CANDIDATES * count, model, rng)
+        return np.vstack([self._mixtures(rng, CANDIDATES * count, EXTRAPOLATED)[0], bred])
 
     def _mixtures(self, rng: np.random.Generator, count: int, extrapolated: float) -> tuple[Array, Array, Array]:
         """Affine mixtures of neighbours: their X, the same mixtures of Z, and the neighbourhoods' sizes."""

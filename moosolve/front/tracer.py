@@ -73,7 +73,6 @@ class FrontTracer(Method[FrontState]):
                 return solver_step(state, model, run.tol, self.spacing)
             if state.exploration.stint is not None:
                 return search_turn(state, model, self.n_points, run.rng(state.iteration))
-            state = changed(state, wants_volume=self.spacing == "hypervolume")
             return Planning(run, model, self.n_points, self.spacing).next_state(state)
         except sqp.Unbounded as cause:
             raise ValueError(f"the front has no end, because {cause}") from None
@@ -83,7 +82,7 @@ class FrontTracer(Method[FrontState]):
         state = changed(state, archive=state.as_it_stands(model, run.tol, self.n_points))
         points = state.archive.points
         is_unproven = points.status == Status.UNPROVEN.value
-        if count(is_unproven) and not (state.over and state.is_planned(model)):
+        if count(is_unproven) and not (state.over and state.is_planned(model, self.spacing)):
             points = points.take(spread_rows(points, self.n_points, self.spacing))
         else:
             planner = state.planner(self.spacing)
@@ -93,7 +92,7 @@ class FrontTracer(Method[FrontState]):
     def finish(self, run: Run, state: FrontState) -> Points:
         points = self.current(run, state)
         model = run.model.calibrated(state.calibration)
-        if not (state.over and state.is_planned(model)):
+        if not (state.over and state.is_planned(model, self.spacing)):
             return points
         return with_polished_ends(points, model, state.span, run.tol)
 

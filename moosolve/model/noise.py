@@ -19,6 +19,7 @@ AGREEMENT = 10  # noise leaves the same residual at both degrees, to within this
 ROUNDING = 1000  # a residual within this many roundings of the values is what their precision explains
 LINE = 1e-3  # a line's half-length, as a share of the variables' lengths
 LONGER = 30  # the factor by which a line grows if values repeat along it, as coarsely rounded ones do
+LOUD, SHORTER = 1e-3, 1e-4  # noise above this share of the variation must show on a line this much shorter too
 
 SINGLE_BITS, SHORT_BITS = 24, 16  # of a float32, and of numbers so round that they prove nothing
 OFFSET = 300  # values this many times their variation lose digits that difference steps must make up for
@@ -70,6 +71,10 @@ def measure_noise(
 
     absolute = np.sort(deviations, axis=0)[(len(deviations) - 1) // 2]
     variation = np.ptp(sound, axis=0)
+    if (is_loud := absolute > LOUD * variation).any():
+        i = finite_rows(values).argmax()
+        is_ripple = _is_smooth_close_by(function, X[i], values[i], directions[i], absolute)
+        absolute = np.where(is_loud & is_ripple, 0.0, absolute)
     level = (absolute / variation)[variation > 0].max(initial=0.0)
     return Noise(precision, absolute, max(rounding_level, min(float(level), HIGHEST_LEVEL)))
 
@@ -88,6 +93,14 @@ def _deviation(function: Callable[[Array], Array], x: Array, f: Array, direction
         if not unresolved.any():
             break
     return deviation
+
+
+def _is_smooth_close_by(
+    function: Callable[[Array], Array], x: Array, f: Array, direction: Array, deviation: Array
+) -> Array:
+    """Which functions (r,) vary on a far shorter line, but without that deviation. Theirs is a ripple, not noise."""
+    changes = np.vstack([f, function(x + SHORTER * LINE * PLACES[1:, None] * direction)]) - f
+    return (norm(changes.T @ _residual_basis(LOW_DEGREE)) < deviation / AGREEMENT**2) & (changes[1:] != 0).all(axis=0)
 
 
 @cache

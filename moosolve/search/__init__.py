@@ -5,10 +5,24 @@ CMA-ES on one goal at a time and, where evaluations are scarce, a fitted model. 
 that follows what it has gained, as in Loshchilov and Glasmachers' HMO-CMA-ES (2016).
 """
 
+from .evolution import children_of_a_front
 from .indicators import Scale, gain, margins, tilted
 from .population import Sample
+from .state import Search, begin
 from .thinning import thinned
 from .trials import excess
-from .turns import Search, begin, take_turn, with_points
+from .turns import take_turn
 
-__all__ = ["Sample", "Scale", "Search", "begin", "excess", "gain", "margins", "take_turn", "thinned", "tilted", "with_points"]
+__all__ = [
+    "Sample",
+    "Scale",
+    "Search",
+    "begin",
+    "children_of_a_front",
+    "excess",
+    "gain",
+    "margins",
+    "take_turn",
+    "thinned",
+    "tilted",
+]

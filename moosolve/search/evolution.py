@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ..model.model import Model
+from ..model.units import exploring_length
 from ..support.arrays import TINY, Array
 from .indicators import Scale, margins
 from .population import Population, Sample, survivors
@@ -35,8 +37,15 @@ def generation(
     return after, credit + np.minimum(tried / MEMORY, FASTEST_CHANGE) * (earned / np.maximum(tried, 1) - credit)
 
 
+def children_of_a_front(X: Array, F: Array, count: int, model: Model, rng: np.random.Generator) -> Array:
+    """Children (count, n) of non-dominated points, half of them by mutation. They may lie outside the set."""
+    population = Population(Sample(X, F, np.zeros(len(X))), np.zeros(len(X), int))
+    operators = np.resize([Operator.MUTATION, Operator.DIFFERENCE, Operator.MUTATION, Operator.CROSSOVER], count)
+    return children(population, operators, exploring_length(model), model.domain, rng)
+
+
 def _worth(F: Array, front: Array) -> Array:
-    """Of surviving children, 1 in the mean. A tiny step survives often, so one counts by how far it passes the front."""
+    """Of surviving children, 1 in the mean. Tiny steps survive often, so each counts by its lead on the front."""
     if len(front) < 2 or len(F) == 0:
         return np.ones(len(F))
     span = Scale.of(front).span

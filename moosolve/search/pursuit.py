@@ -11,9 +11,10 @@ from .trials import Trials
 
 MOST_VARIABLES = 100  # its covariance matrix is dense
 BURST = 400  # candidates in one turn
-# Pursuits are local and wide by turns. Each has a first step, in the variables' ranges, and a size of generation.
-LOCAL, WIDE = (0.1, 16), (0.3, 32)
-AUGMENTATION = 0.3  # of the objectives' sum, beside their largest
+# Of a pursuit within the front, and of the wider one of an end, which may lie in another basin:
+SIGMA, WIDE_SIGMA = 0.1, 0.3  # the first step, in the variables' ranges
+SIZE, WIDE_SIZE = 16, 32  # of a generation
+AUGMENTATION, END_AUGMENTATION = 0.3, 0.025  # the share of the objectives' sum in the merit
 SETTLED = 3e-4  # of the ranges: a generation whose better half spreads less has converged,
 HOPELESS = 0.05  # as has one that spreads by less than this share of what it lags behind
 SHORTEST_STEP = 1e-7  # in the variables' ranges
@@ -21,18 +22,31 @@ SHORTEST_STEP = 1e-7  # in the variables' ranges
 
 @dataclass(frozen=True)
 class Pursuit:
-    """Common descent from a leader, whose values are the reference of a Chebyshev function."""
+    """The minimisation of an augmented Chebyshev function, whose reference is a leader's values."""
 
-    strategy: Strategy  # over the variables that are not fixed, in their ranges
+    strategy: Strategy  # over the variables that are not fixed, in their ranges, and with the leader at 0
     size: int
     leader: Sample
     span: Array  # (m,)
+    is_term: Array  # (m,)
+    augmentation: float
     best: float = 0.0  # the least merit of a feasible point
 
     @classmethod
-    def of(cls, trials: Trials, leader: Sample, span: Array, is_wide: bool) -> "Pursuit":
-        sigma, size = WIDE if is_wide else LOCAL
-        return cls(Strategy.around(np.zeros(len(_free(trials))), sigma), size, leader, span)
+    def of_a_point(cls, trials: Trials, leader: Sample, span: Array) -> "Pursuit":
+        strategy = Strategy.around(np.zeros(len(_free(trials))), SIGMA)
+        return cls(strategy, SIZE, leader, span, np.ones(len(span), bool), AUGMENTATION)
+
+    @classmethod
+    def of_an_end(cls, trials: Trials, members: Sample, span: Array, objective: int) -> "Pursuit":
+        strategy = Strategy.around(np.zeros(len(_free(trials))), WIDE_SIGMA)
+        leader = members.take(np.lexsort((members.F[:, objective], members.violation))[:1])
+        return cls(strategy, WIDE_SIZE, leader, span, np.arange(len(span)) == objective, END_AUGMENTATION)
+
+    def merit(self, sample: Sample) -> Array:
+        Z = (sample.F - self.leader.F) / self.span
+        merit = largest(Z[:, self.is_term]) + self.augmentation * Z.sum(axis=1)
+        return np.where(sample.violation < np.inf, merit, 1 / TINY)
 
 
 def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Generator) -> Pursuit | None:
@@ -46,8 +60,7 @@ def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Gener
         X = np.tile(pursuit.leader.X, (pursuit.size, 1))
         X[:, free] += (strategy.mean + strategy.sigma * strategy.steps(z)) * length
         sample = trials(X)
-        Z = (sample.F - pursuit.leader.F) / pursuit.span
-        merit = np.where(sample.violation < np.inf, largest(Z) + AUGMENTATION * Z.sum(axis=1), 1 / TINY)
+        merit = pursuit.merit(sample)
 
         # A candidate is evaluated at its projection, and loses by its distance from that.
         outside = (X - sample.X)[:, free] / length * ~trials.model.domain.is_integer[free]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..model.model import Model
 from ..support.arrays import Array, finite_rows
 from .indicators import Scale, margins
 from .population import Population, Sample, survivors
@@ -9,6 +10,8 @@ from .surrogate import Surrogate, squared_distances
 from .trials import Trials
 from .variation import Operator, children
 
+SCARCE = 1500  # evaluations: a budget up to this is worth the time that models take
+BATCHES, LEAST_BATCH = 25, 4  # into which they cut it
 MOST_VARIABLES = 40
 MOST_POINTS = 400  # to which a model is fitted: the latest
 GENERATIONS, SIZE, CHILDREN = 10, 60, 150  # of the evolution on the model
@@ -16,10 +19,14 @@ AT_RANDOM = 0.2  # of the batch: children that no model has seen, lest it hide w
 NEAREST = 1e-3  # in the variables' ranges: a point nearer than this to a known one teaches nothing
 
 
-def screen(
-    trials: Trials, population: Population, X: Array, values: Array, batch: int, rng: np.random.Generator
-) -> None:
-    """Evaluate ``batch`` candidates, chosen with a model of the values (k, r) at the points X."""
+def is_scarce(model: Model) -> bool:
+    is_small = model.domain.n <= MOST_VARIABLES and model.domain.set_is_batched
+    return is_small and model.lacks_gradients and model.budget.horizon <= SCARCE
+
+
+def screen(trials: Trials, population: Population, X: Array, values: Array, rng: np.random.Generator) -> None:
+    """Evaluate a batch of candidates, chosen with a model of the values (k, r) at the points X."""
+    batch = max(int(trials.model.budget.horizon) // BATCHES, LEAST_BATCH)
     origin = X[0]
     known = (X - origin) / trials.length
     is_defined = finite_rows(values)
@@ -51,7 +58,7 @@ def _most_promising(imagined: Population, front: Array, most: int) -> Array:
     scale = Scale.of(np.vstack([front, hopes.F]))
     Z = scale.applied(hopes.F)
     margin = margins(Z, scale.applied(front))
-    rows = []
+    rows: list[int] = []
     while len(rows) < most and margin.max() > 0:
         rows.append(int(margin.argmax()))
         margin = np.minimum(margin, margins(Z, Z[rows[-1:]]))

@@ -45,6 +45,8 @@ def sweep(trials: Trials, leader: Sample, span: Array, others: Array, sweeps: in
     profiles = _Profiles(trials, leader, span, axes)
     grid = _grid(sweeps)
     profiles.scan(np.ones(len(axes), bool), min(grid, COARSE_GRID), rng)
+    if sweeps:
+        profiles.try_zero()
     is_fine = grid > COARSE_GRID and profiles.scan(profiles.wiggles(), grid, rng)
     basins = (grid if is_fine else min(grid, COARSE_GRID)) // POINTS_PER_BASIN
     for refinement in range(REFINEMENTS + is_fine):
@@ -110,6 +112,10 @@ class _Profiles:
         shares = (np.arange(grid) + rng.random(self.low.shape)) / grid
         return self._add(self.low + shares * (self.high - self.low), np.tile(is_wanted[:, None], grid))
 
+    def try_zero(self) -> None:
+        """Where an axis crosses it, since the kinks of abs and norms lie there."""
+        self._add(np.zeros(self.low.shape), (self.low < 0) & (self.high > 0) & (self.places != 0).all(axis=1)[:, None])
+
     def refine(self, basins: int) -> bool:
         """Add a point beside each axis's best local minima of the objectives' sum. False if none needs one."""
         each, places = self._each, self.places
@@ -147,7 +153,7 @@ class _Profiles:
 
     def trades(self) -> Array:
         """The axes (q,) on which one objective rises where another falls."""
-        return ((largest(self.changes) > LEVEL) & (smallest(self.changes) < -LEVEL)).any(axis=1)
+        return largest((largest(self.changes) > LEVEL) & (smallest(self.changes) < -LEVEL))
 
     def best(self) -> tuple[Array, Array]:
         """Each axis's best place (q,) at which no objective is worse, and by how much their sum falls there."""

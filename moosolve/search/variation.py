@@ -14,6 +14,7 @@ NEIGHBOURS = 6  # in objective space, the member itself among them
 SHORTEST_DIFFERENCE = 0.1  # share of a difference that a child moves by
 FARTHEST_BACK = 1.5  # a child on the line to a neighbour lies up to this many times as far on the other side
 MUTATION_DECADES, MUTATION_SKEW = 3, 1.5  # of a step below a variable's range; a skew above 1 favours the long ones
+STOPS_AT_ZERO = 0.5  # the share of the steps across zero that end there, as the kinks of abs and norms do
 
 
 class Operator(IntEnum):
@@ -60,11 +61,12 @@ def _mutate(X: Array, rows: Array, length: Array, domain: Domain, rng: np.random
     """Move one variable in each of these rows, in place, by a step of any size, and inwards from a bound."""
     free = np.flatnonzero(domain.lower < domain.upper)
     j = free[rng.integers(len(free), size=len(rows))]
-    size, side = rng.random((2, len(rows)))
+    size, side, stops = rng.random((3, len(rows)))
     step = np.maximum(length[j] * 10 ** (-MUTATION_DECADES * size**MUTATION_SKEW), domain.is_integer[j])
     x = X[rows, j]
     goes_up = (x <= domain.lower[j]) | ((side < 0.5) & (x < domain.upper[j]))
-    X[rows, j] = np.where(goes_up, x + step, x - step)
+    moved = np.where(goes_up, x + step, x - step)
+    X[rows, j] = np.where((x * moved < 0) & (stops < STOPS_AT_ZERO), 0.0, moved)
 
 
 def _neighbourhoods(F: Array) -> tuple[Array, Array]:

@@ -127,7 +127,9 @@ def move(model: Model, examined: Examined) -> Iterates:
     )
     arrived = _with_gradients(model, iterates, arrived)
     is_cut_short = (arrival.t < 1) & (length < settings.KINK_STEP)
-    arrived.kink_steps = iterates.kink_steps + (is_cut_short & (arrived.lipschitz > settings.SHARPER * iterates.sharpest))
+    arrived.kink_steps = iterates.kink_steps + (
+        is_cut_short & (arrived.lipschitz > settings.SHARPER * iterates.sharpest)
+    )
     arrived.sharpest = np.maximum(iterates.sharpest, arrived.lipschitz)
     return arrived
 

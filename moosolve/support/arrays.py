@@ -112,6 +112,11 @@ def with_rows(a: Array, rows: Index, values: Any) -> Array:
     return a
 
 
+def evenly_spaced(k: int, most: float) -> Array:
+    """At most so many of the numbers below k."""
+    return np.linspace(0, k - 1, int(min(k, most))).round().astype(int)
+
+
 def generic_direction(n: int) -> Array:
     """A fixed vector (n,) that no symmetry of a problem singles out. Its entries are ½ to 1 in size."""
     wave = np.cos(GOLDEN_ANGLE * np.arange(n))

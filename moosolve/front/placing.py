@@ -1,0 +1,42 @@
+"""A round of the planners, which place the answer's points and its ends."""
+
+from ..methods.base import Run
+from ..model.model import Model
+from ..sqp import Goals
+from ..support.arrays import changed
+from .curve import Curve, CurveState
+from .ends import plan_ends
+from .purposes import Purpose
+from .state import FrontState
+from .surface import Surface
+
+MOST_ROUNDS = 60
+MOST_ROUNDS_AFTER_THE_SEARCH = 10  # then the front's shape is known
+
+
+def placing_goals(
+    state: FrontState, run: Run, model: Model, n_points: int, spacing: str
+) -> tuple[list[Goals], FrontState]:
+    """What each planner wants next."""
+    exploration = state.exploration
+    if state.record.rounds >= (MOST_ROUNDS_AFTER_THE_SEARCH if exploration.has_led else MOST_ROUNDS):
+        return [], state
+    state = changed(state, is_planning=True)
+    planner = state.planner(spacing)
+    archive = state.solved
+    goals: list[Goals] = []
+    if isinstance(planner, Curve) and state.ends.is_far_off(planner.span):
+        state = changed(state, span=planner.span, curve=CurveState())
+    elif isinstance(planner, Curve):
+        pending = state.round.pending(Purpose.AIM, model.m)
+        planner = planner.surveyed(model, n_points, exploration.is_rugged)
+        archive = planner.archive
+        goals, curve = planner.plan(n_points, exploration.is_rugged, exploration.has_led, pending, model)
+        if not exploration.is_rugged and planner.looks_rugged(model):
+            exploration = exploration.alerted()
+        state = changed(state, curve=curve, span=planner.span, exploration=exploration)
+    elif isinstance(planner, Surface):
+        goals, surface, span = planner.plan(n_points, model, run.rng(state.iteration))
+        state = changed(state, surface=surface, span=span)
+    to_the_ends, ends = plan_ends(state.ends, archive, state.span)
+    return goals + to_the_ends, changed(state, ends=ends)

@@ -1,0 +1,92 @@
+"""What descent has cost and achieved so far, which decides how much is left to it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.model import Model
+from ..points import Points
+from ..search import Scale, margins
+from ..sqp import Outcomes
+from ..status import Status
+from ..support.arrays import changed, count
+from .purposes import IS_LONG_SHOT, Purpose
+
+# Shares of the latest goals that have converged:
+RELIABLE = 0.75  # with this, descent can place a front's points
+USEFUL = 0.3  # with less, it is given up
+MEMORY = 6  # goals, after which those before them count for half
+
+SLOW = 2  # steps for each goal: with more, a start between two known points is no better than the search's
+FAR_AHEAD = 0.01  # of the ranges: polishing that moves most points further has undone their spacing
+
+# What a goal is expected to cost, in steps, each of which takes a value and perhaps differences:
+STEPS_FROM_AFAR, STEPS_NEARBY = 12, 3
+NEARER = 0.5  # of what the first goals took, since the later ones start nearer the front
+
+
+@dataclass(frozen=True)
+class Record:
+    tried: float = 0.0  # feasible goals, of which the earlier count for less and less,
+    converged: float = 0.0  # those of them that converged,
+    steps: float = 0.0  # and the steps that they took
+    goals: int = 0  # that have ended, in any way,
+    evaluations: int = 0  # and what their steps have cost
+    has_met_plateaus: bool = False
+
+    # Since the search's last stint:
+    rounds: int = 0
+    polishings: int = 0  # the rounds that began at its points
+    is_far_ahead: bool = False  # whether polishing has moved them far
+
+    @property
+    def is_reliable(self) -> bool:
+        return self.converged >= RELIABLE * self.tried > 0
+
+    @property
+    def is_useless(self) -> bool:
+        return self.converged < USEFUL * self.tried
+
+    @property
+    def is_slow(self) -> bool:
+        return self.steps > SLOW * self.tried
+
+    def finishing_cost(self, model: Model, n_points: int) -> float:
+        """About how many evaluations descent would take for all the points."""
+        measured = NEARER * self.evaluations / max(self.goals, 1)
+        return n_points * max(measured, cost_of_a_goal(model, STEPS_NEARBY))
+
+    def after(self, outcomes: Outcomes, before: Points) -> Record:
+        """With a round's outcomes. ``before`` is the archive that it began from."""
+        counts = ~IS_LONG_SHOT[outcomes.label] & (outcomes.points.status != Status.INFEASIBLE.value)
+        status = outcomes.points.status[counts]
+        kept = MEMORY / (MEMORY + len(status))
+        return changed(
+            self,
+            tried=kept * self.tried + len(status),
+            converged=kept * self.converged + count(status == Status.CONVERGED.value),
+            steps=kept * self.steps + float(outcomes.points.nit @ counts),
+            goals=self.goals + len(counts),
+            has_met_plateaus=self.has_met_plateaus or count(status == Status.FLAT.value) > 0,
+            is_far_ahead=self.is_far_ahead or _is_far_ahead(outcomes, before),
+        )
+
+    def after_a_stint(self) -> Record:
+        return changed(self, rounds=0, polishings=0, is_far_ahead=False)
+
+
+def cost_of_a_goal(model: Model, steps: int) -> int:
+    """In evaluations."""
+    continuous = model.domain.n - len(model.domain.integers)
+    return steps * (1 + 2 * continuous * model.lacks_gradients)
+
+
+def _is_far_ahead(outcomes: Outcomes, before: Points) -> bool:
+    is_polished = (outcomes.label == Purpose.POLISH.value) & (outcomes.points.status == Status.CONVERGED.value)
+    if count(is_polished) < MEMORY:
+        return False
+    scale = Scale.of(before.F)
+    lead = -margins(-scale.applied(outcomes.points.F[is_polished]), -scale.applied(before.F))
+    return bool(np.median(lead) > FAR_AHEAD)

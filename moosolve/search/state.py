@@ -1,0 +1,105 @@
+"""All that a search needs in order to go on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from ..model.model import Model
+from ..support.arrays import Array, changed, clip
+from . import evolution, pursuit, screening, sweep
+from .population import Population, Sample, survivors
+from .pursuit import Pursuit
+from .trials import Trials, constraint_scales
+
+# The population grows with the geometric mean of the candidates so far and of all that are planned.
+CANDIDATES_PER_MEMBER = 70
+LONGEST_PLAN = 25_000
+LEAST_SIZE, MOST_SIZE = 10, 100
+RELAXED_SIZE = 8
+PURSUIT_DELAY = 100  # candidates for each variable, before which a pursuit could not learn its covariance
+
+
+class Source(IntEnum):
+    SCREENING = 0
+    SWEEP = 1
+    EVOLUTION = 2
+    PURSUIT = 3
+
+
+@dataclass(frozen=True)
+class Search:
+    population: Population
+    relaxed: Population | None  # a few of the best points if the nonlinear constraints are ignored
+    scales: Array  # (r − m,): of the constraints
+    latest_X: Array  # (j, n), and the values (j, r) there: what a model is fitted to, if the budget is scarce
+    latest_values: Array
+    credit: Array  # of the evolution's operators
+    clocks: Array  # for each source, as are the rates: its gain for each candidate
+    rates: Array
+    candidates: int
+    sweeps: int = 0
+    pursuits: int = 0  # that have ended
+    pursuit: Pursuit | None = None
+    has_seen_ripples: bool = False
+    has_met_holes: bool = False  # points at which a function is undefined
+
+    def with_points(self, sample: Sample, model: Model) -> Search:
+        """The search with more points, which it has found itself or is given."""
+        size = population_size(model, self.candidates)
+        population = survivors(Sample.join([self.population.members, sample]), size)[0]
+        relaxed = self.relaxed and _relaxed(Sample.join([self.relaxed.members, sample]))
+        return changed(self, population=population, relaxed=relaxed)
+
+    def with_latest(self, X: Array, values: Array, model: Model) -> Search:
+        """The search with more points to fit a model to, if that will be done."""
+        if not screening.is_scarce(model):
+            return self
+        return changed(
+            self,
+            latest_X=np.vstack([self.latest_X, X])[-screening.MOST_POINTS :],
+            latest_values=np.vstack([self.latest_values, values])[-screening.MOST_POINTS :],
+        )
+
+    def sweeping_next(self, sweeps: int) -> Search:
+        """The search with a sweep due, at least as fine as after so many, and then some generations."""
+        clocks = self.clocks.copy()
+        clocks[[Source.SWEEP, Source.EVOLUTION]] = self.clocks[Source.SWEEP :].min() - 1
+        return changed(self, clocks=clocks, sweeps=max(self.sweeps, sweeps))
+
+    def is_thorough(self, model: Model, with_pursuit: bool) -> bool:
+        """Whether the finest sweep has been made, and a pursuit to its end, as far as the problem allows them."""
+        has_swept = sweep.is_finest(self.sweeps) or bool(model.domain.sets)
+        return has_swept and (self.pursuits > 0 or not with_pursuit or model.domain.n > pursuit.MOST_VARIABLES)
+
+
+def begin(model: Model, X: Array, known: Sample) -> Search:
+    """A search from samples X that have been evaluated, and from other points."""
+    values = model.joint_values(X)
+    scales = constraint_scales(model, values)
+    sample = Sample.join([Trials(model, scales).judged(X, values), known])
+    clocks = np.zeros(len(Source))
+    clocks[Source.PURSUIT] = PURSUIT_DELAY * model.domain.n
+    search = Search(
+        population=survivors(sample, population_size(model, len(X)))[0],
+        relaxed=_relaxed(sample) if model.nonlinear else None,
+        scales=scales,
+        latest_X=X[:0],
+        latest_values=values[:0],
+        credit=evolution.first_credit(),
+        clocks=clocks,
+        rates=np.zeros(len(Source)),
+        candidates=len(X),
+    )
+    return search.with_latest(X, values, model)
+
+
+def population_size(model: Model, candidates: int) -> int:
+    planned = clip(model.budget.horizon, 0, LONGEST_PLAN)
+    return int(clip(np.sqrt(planned * candidates) / CANDIDATES_PER_MEMBER, LEAST_SIZE, MOST_SIZE))
+
+
+def _relaxed(sample: Sample) -> Population:
+    return survivors(sample.replace(violation=np.where(sample.violation < np.inf, 0.0, np.inf)), RELAXED_SIZE)[0]
