@@ -111,7 +111,9 @@ def catalogue_beam(X):
 def shifted_bowls(X):
     """Two whole numbers, and a real one whose best value depends on them."""
     shift = X[:, 2] - np.sin(X[:, 0]) - 0.3 * X[:, 1]
-    return np.column_stack([(X[:, :2] ** 2).sum(axis=1) + 9 * shift**2, ((X[:, :2] - 4) ** 2).sum(axis=1) + (shift - 1) ** 2])
+    return np.column_stack(
+        [(X[:, :2] ** 2).sum(axis=1) + 9 * shift**2, ((X[:, :2] - 4) ** 2).sum(axis=1) + (shift - 1) ** 2]
+    )
 
 
 INTEGER = {

@@ -119,7 +119,9 @@ def of_function(values, bounds, vectorized=True):
             out.update(entries(X))
 
     sizes = {key: value.shape[1] for key, value in entries(bounds.T[:1] / 2 + bounds.T[1:] / 2).items()}
-    return Wrapped(n_var=len(bounds), n_obj=sizes["F"], n_ieq_constr=sizes.get("G", 0), xl=bounds[:, 0], xu=bounds[:, 1])
+    return Wrapped(
+        n_var=len(bounds), n_obj=sizes["F"], n_ieq_constr=sizes.get("G", 0), xl=bounds[:, 0], xu=bounds[:, 1]
+    )
 
 
 def pymoo_within(problem, evaluations, population, seed=0, algorithm=NSGA2):
@@ -133,7 +135,9 @@ def optuna_gp(problem, evaluations, seed=0):
     import optuna
 
     def objective(trial):
-        x = [trial.suggest_float(f"x{j}", low, high) for j, (low, high) in enumerate(zip(*problem.bounds(), strict=True))]
+        x = [
+            trial.suggest_float(f"x{j}", low, high) for j, (low, high) in enumerate(zip(*problem.bounds(), strict=True))
+        ]
         F, G = problem.evaluate(np.array(x), return_values_of=["F", "G"])
         trial.set_user_attr("G", G.tolist())
         return F.tolist()

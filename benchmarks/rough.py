@@ -10,13 +10,19 @@ import moosolve as moo
 def noisy_bowls(deviation, n=3, seed=0):
     """Two bowls, with fresh noise at every call."""
     rng = np.random.default_rng(seed)
-    return moo.Problem(lambda x: np.array([x @ x, (x - 1) @ (x - 1)]) + rng.normal(0, deviation, 2), bounds=[(-2, 2)] * n)
+    return moo.Problem(
+        lambda x: np.array([x @ x, (x - 1) @ (x - 1)]) + rng.normal(0, deviation, 2), bounds=[(-2, 2)] * n
+    )
 
 
 def integrated_bowls(x):
     """The same two bowls, as the ends of solutions of an ODE at SciPy's default tolerance."""
     heights = np.array([x @ x, (x - 1) @ (x - 1)])
-    return solve_ivp(lambda t, y: heights * np.exp(t - 1) / (1 - np.exp(-1)) + 3 * (y - heights * np.expm1(t) / np.expm1(1)), (0, 1), [0, 0]).y[:, -1]
+    return solve_ivp(
+        lambda t, y: heights * np.exp(t - 1) / (1 - np.exp(-1)) + 3 * (y - heights * np.expm1(t) / np.expm1(1)),
+        (0, 1),
+        [0, 0],
+    ).y[:, -1]
 
 
 def pid_loop(gains):
@@ -58,4 +64,6 @@ def forest(n=4, seed=0):
 
     X = np.random.default_rng(seed).uniform(-2, 2, (2000, n))
     F = np.column_stack([(X**2).sum(axis=1), ((X - 1) ** 2).sum(axis=1)])
-    return moo.Problem(RandomForestRegressor(20, random_state=seed).fit(X, F).predict, bounds=[(-2, 2)] * n, vectorized=True)
+    return moo.Problem(
+        RandomForestRegressor(20, random_state=seed).fit(X, F).predict, bounds=[(-2, 2)] * n, vectorized=True
+    )

@@ -91,6 +91,7 @@ class Outlook:
     spread: Array  # (m,): of the objectives over the samples
     beaten: float  # the share of descent's points that the last turn has clearly dominated
     finishing_cost: float  # what descent would take for all the points, or 0 if it does not converge
+    lacks_an_end: bool  # whether it has failed at one
     has_reserve: bool  # whether that much of the budget is kept for it
 
 
@@ -160,9 +161,18 @@ def _thorough(
         return state
 
     least_gain = LEAST_GAIN_BEFORE_DESCENT if descent_follows else LEAST_GAIN
-    has_improved = gain(mark.front, now.front, FINEST_RANGE * outlook.spread) > least_gain
+    has_improved = _has_gained(mark.front, now.front, least_gain, FINEST_RANGE * outlook.spread)
     has_improved |= now.violation < (1 - LEAST_RESTORATION) * mark.violation
     has_improved |= not descent_follows and mark.archived < now.archived < outlook.n_points
     if has_improved:
         return changed(state, stint=changed(stint, mark=now))
-    return ended if search.is_thorough(model, with_pursuit=not descent_follows) else state
+    return ended if search.is_thorough(model, with_pursuit=not descent_follows or outlook.lacks_an_end) else state
+
+
+def _has_gained(before: Array, after: Array, least_gain: float, least_span: Array) -> bool:
+    """In hypervolume, or in an objective's best value, which can add next to none."""
+    if gain(before, after, least_span) > least_gain:
+        return True
+    if len(before) == 0 or len(after) == 0:
+        return False
+    return count(before.min(axis=0) - after.min(axis=0) > least_gain * np.ptp(after, axis=0) + least_span) > 0

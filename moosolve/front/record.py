@@ -35,6 +35,7 @@ class Record:
     goals: int = 0  # that have ended, in any way,
     evaluations: int = 0  # and what their steps have cost
     has_met_plateaus: bool = False
+    has_missed_an_end: bool = False
 
     # Since the search's last stint:
     rounds: int = 0
@@ -62,14 +63,17 @@ class Record:
         """With a round's outcomes. ``before`` is the archive that it began from."""
         counts = ~IS_LONG_SHOT[outcomes.label] & (outcomes.points.status != Status.INFEASIBLE.value)
         status = outcomes.points.status[counts]
+        is_proven = outcomes.points.status == Status.CONVERGED.value
+        is_end = outcomes.label == Purpose.END.value
         kept = MEMORY / (MEMORY + len(status))
         return changed(
             self,
             tried=kept * self.tried + len(status),
-            converged=kept * self.converged + count(status == Status.CONVERGED.value),
+            converged=kept * self.converged + count(is_proven & counts),
             steps=kept * self.steps + float(outcomes.points.nit @ counts),
             goals=self.goals + len(counts),
             has_met_plateaus=self.has_met_plateaus or count(status == Status.FLAT.value) > 0,
+            has_missed_an_end=self.has_missed_an_end or count(is_end & ~is_proven) > 0,
             is_far_ahead=self.is_far_ahead or _is_far_ahead(outcomes, before),
         )
 

@@ -48,6 +48,7 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
         spread=state.spread,
         beaten=beaten_share(state.archive.points, feasible, np.ptp(archive.points.F, axis=0)) if len(feasible) else 0.0,
         finishing_cost=finishing_cost,
+        lacks_an_end=record.has_missed_an_end,
         has_reserve=0 < finishing_cost < MOST_RESERVE * model.budget.horizon and not exploration.has_led,
     )
     exploration = after_a_turn(exploration, search, model, outlook)

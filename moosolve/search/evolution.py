@@ -12,7 +12,7 @@ from .variation import Operator, children
 
 CHILDREN = 1.5  # for each member
 LEAST_CHILDREN = 24  # a batch that keeps most machines' workers busy
-PRIOR = np.array([0.25, 0.25, 0.35, 0.15])  # each operator's share, if they all pay alike
+PRIOR = np.array([0.25, 0.25, 0.35, 0.15, 0.1])  # each operator's share, if they all pay alike
 LEAST_CREDIT = 0.05  # of the best operator's, so that one that has failed is still tried
 MEMORY = 100  # an operator's credit is about that of so many of its last children
 FASTEST_CHANGE = 0.5  # of a credit in one generation

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..support.arrays import TINY, Array, changed, dot, largest
+from ..support.arrays import TINY, Array, changed, count, dot, largest
 from .cma import Strategy
 from .population import Sample
 from .trials import Trials
@@ -15,6 +15,9 @@ BURST = 400  # candidates in one turn
 SIGMA, WIDE_SIGMA = 0.1, 0.3  # the first step, in the variables' ranges
 SIZE, WIDE_SIZE = 16, 32  # of a generation
 AUGMENTATION, END_AUGMENTATION = 0.3, 0.025  # the share of the objectives' sum in the merit
+# The penalty parameter follows the better half of each generation, so that half of those are feasible. Putting every
+# feasible candidate first would shrink the steps at a boundary until they no longer moved along it.
+FIRST_PENALTY, PENALTY_RATE = 2, 0.3  # in the merit's spread for each usual violation, and for each generation
 SETTLED = 3e-4  # of the ranges: a generation whose better half spreads less has converged,
 HOPELESS = 0.05  # as has one that spreads by less than this share of what it lags behind
 SHORTEST_STEP = 1e-7  # in the variables' ranges
@@ -30,6 +33,7 @@ class Pursuit:
     span: Array  # (m,)
     is_term: Array  # (m,)
     augmentation: float
+    penalty: float = 0.0  # for each unit of violation; 0 until there has been one
     best: float = 0.0  # the least merit of a feasible point
 
     @classmethod
@@ -53,7 +57,7 @@ def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Gener
     """The pursuit after one turn, or None once it has ended. What it gains is handed on to ``others`` (k, n)."""
     free = _free(trials)
     length = trials.length[free]
-    strategy, best = pursuit.strategy, pursuit.best
+    strategy, best, penalty = pursuit.strategy, pursuit.best, pursuit.penalty
     found = None
     for _ in range(BURST // pursuit.size):
         z = rng.standard_normal((pursuit.size, len(free)))
@@ -62,11 +66,17 @@ def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Gener
         sample = trials(X)
         merit = pursuit.merit(sample)
 
+        least, low, median, high = np.sort(merit)[np.arange(4) * pursuit.size // 4]
+
         # A candidate is evaluated at its projection, and loses by its distance from that.
         outside = (X - sample.X)[:, free] / length * ~trials.model.domain.is_integer[free]
-        least, low, median, high = np.sort(merit)[np.arange(4) * pursuit.size // 4]
-        penalty = (high - low) * dot(outside, outside) / (strategy.sigma**2 * len(free))
-        strategy = strategy.updated(z[np.lexsort((merit + penalty, sample.violation))])
+        loss = (high - low) * dot(outside, outside) / (strategy.sigma**2 * len(free))
+        violation = np.where(sample.violation < np.inf, sample.violation, 0.0)
+        if penalty == 0 and count(violation):
+            penalty = FIRST_PENALTY * (high - low or 1.0) / violation[violation > 0].mean()
+        order = np.argsort(merit + loss + penalty * violation, kind="stable")
+        strategy = strategy.updated(z[order])
+        penalty *= np.exp(PENALTY_RATE * (np.mean(violation[order[: pursuit.size // 2]] > 0) - 0.5))
 
         winner = np.lexsort((merit, sample.violation))[0]
         if sample.violation[winner] == 0 and merit[winner] < best:
@@ -77,7 +87,7 @@ def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Gener
             break
     if found is not None:
         trials(_grafts(found, pursuit.leader.X[0], others, trials.length))
-    return None if has_ended else changed(pursuit, strategy=strategy, best=best)
+    return None if has_ended else changed(pursuit, strategy=strategy, best=best, penalty=float(penalty))
 
 
 def _free(trials: Trials) -> Array:

@@ -19,6 +19,7 @@ CANDIDATES_PER_MEMBER = 70
 LONGEST_PLAN = 25_000
 LEAST_SIZE, MOST_SIZE = 10, 100
 RELAXED_SIZE = 8
+THOROUGH_PURSUITS = 3  # one within the front, and one at each end of a curve
 PURSUIT_DELAY = 100  # candidates for each variable, before which a pursuit could not learn its covariance
 
 
@@ -70,9 +71,11 @@ class Search:
         return changed(self, clocks=clocks, sweeps=max(self.sweeps, sweeps))
 
     def is_thorough(self, model: Model, with_pursuit: bool) -> bool:
-        """Whether the finest sweep has been made, and a pursuit to its end, as far as the problem allows them."""
+        """Whether the finest sweep has been made, and the first pursuits, as far as the problem allows them."""
         has_swept = sweep.is_finest(self.sweeps) or bool(model.domain.sets)
-        return has_swept and (self.pursuits > 0 or not with_pursuit or model.domain.n > pursuit.MOST_VARIABLES)
+        return has_swept and (
+            self.pursuits >= THOROUGH_PURSUITS or not with_pursuit or model.domain.n > pursuit.MOST_VARIABLES
+        )
 
 
 def begin(model: Model, X: Array, known: Sample) -> Search:

@@ -114,14 +114,15 @@ def _sweep(search: Search, trials: Trials, rng: np.random.Generator) -> Search:
 
 
 def _pursue(search: Search, trials: Trials, rng: np.random.Generator) -> Search:
-    """Pursuits are by turns of a point within the front, and of one of its ends."""
+    """A pursuit of a point within the front is followed by one of each end, and so on."""
     current = search.pursuit
     if current is None:
         leader, span = _leader(search.population, 1 if search.pursuits else CONTENDERS, rng)
-        if search.pursuits % 2 == 0:
+        place = search.pursuits % (len(span) + 1)
+        if place == 0:
             current = Pursuit.of_a_point(trials, leader, span)
         else:
-            current = Pursuit.of_an_end(trials, search.population.members, span, search.pursuits // 2 % len(span))
+            current = Pursuit.of_an_end(trials, search.population.members, span, place - 1)
     current = pursuit.pursue(trials, current, _some_members(search, rng), rng)
     return changed(search, pursuit=current, pursuits=search.pursuits + (current is None))
 

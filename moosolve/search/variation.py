@@ -22,6 +22,7 @@ class Operator(IntEnum):
     LINE = 1  # move towards a neighbour, or away from it
     MUTATION = 2  # move one variable
     CROSSOVER = 3  # take each variable from either parent
+    EXCHANGE = 4  # move one variable up and another down, as a budget or a balance requires
 
 
 def children(
@@ -52,6 +53,7 @@ def children(
     crossed = np.flatnonzero(operators == Operator.CROSSOVER.value)
     is_swapped = rng.random((len(crossed), domain.n)) < 0.5
     offspring[crossed] = np.where(is_swapped, X[mate[crossed]], parents[crossed])
+    _exchange(offspring, np.flatnonzero(operators == Operator.EXCHANGE.value), length, domain, rng)
     offspring = domain.rounded(offspring)
     _mutate(offspring, np.flatnonzero(~largest(offspring != parents)), length, domain, rng)
     return offspring
@@ -61,12 +63,33 @@ def _mutate(X: Array, rows: Array, length: Array, domain: Domain, rng: np.random
     """Move one variable in each of these rows, in place, by a step of any size, and inwards from a bound."""
     free = np.flatnonzero(domain.lower < domain.upper)
     j = free[rng.integers(len(free), size=len(rows))]
-    size, side, stops = rng.random((3, len(rows)))
-    step = np.maximum(length[j] * 10 ** (-MUTATION_DECADES * size**MUTATION_SKEW), domain.is_integer[j])
+    side, stops = rng.random((2, len(rows)))
+    step = _steps(j, length, domain, rng)
     x = X[rows, j]
     goes_up = (x <= domain.lower[j]) | ((side < 0.5) & (x < domain.upper[j]))
     moved = np.where(goes_up, x + step, x - step)
     X[rows, j] = np.where((x * moved < 0) & (stops < STOPS_AT_ZERO), 0.0, moved)
+
+
+def _exchange(X: Array, rows: Array, length: Array, domain: Domain, rng: np.random.Generator) -> None:
+    """Move two variables in each of these rows, in place, as far as the bounds allow, and along a linear equality."""
+    if domain.n < 2:
+        return
+    rises = rng.integers(domain.n, size=len(rows))
+    falls = (rises + rng.integers(1, domain.n, size=len(rows))) % domain.n
+    ratio = length[falls] / length[rises]
+    if len(domain.equalities):
+        normals = domain.equalities[rng.integers(len(domain.equalities), size=len(rows))]
+        balanced = normals[np.arange(len(rows)), rises] / normals[np.arange(len(rows)), falls]
+        ratio = np.where(np.isfinite(balanced) & (balanced != 0), balanced, ratio)
+    room = np.where(ratio > 0, X[rows, falls] - domain.lower[falls], X[rows, falls] - domain.upper[falls]) / ratio
+    step = np.minimum(_steps(rises, length, domain, rng), np.minimum(domain.upper[rises] - X[rows, rises], room))
+    X[rows, rises] += step
+    X[rows, falls] -= ratio * step
+
+
+def _steps(j: Array, length: Array, domain: Domain, rng: np.random.Generator) -> Array:
+    return np.maximum(length[j] * 10 ** (-MUTATION_DECADES * rng.random(len(j)) ** MUTATION_SKEW), domain.is_integer[j])
 
 
 def _neighbourhoods(F: Array) -> tuple[Array, Array]:

@@ -1,0 +1,5 @@
+"""The command line: ``moosolve solve``, ``compare`` and ``list``."""
+
+from .program import main
+
+__all__ = ["main"]
