@@ -7,7 +7,7 @@ from typing import NoReturn
 from .. import __version__
 from ..methods import METHODS
 from ..steps import RULES
-from .commands import FRONT, list_problems
+from . import commands
 
 
 class _Parser(argparse.ArgumentParser):
@@ -18,23 +18,23 @@ class _Parser(argparse.ArgumentParser):
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="moosolve", description="Pareto fronts, from gradients and from values alone.")
     parser.add_argument("--version", action="version", version=f"moosolve {__version__}")
-    commands = parser.add_subparsers(required=True, dest="command")
+    choices = parser.add_subparsers(required=True, dest="command")
 
-    solve = commands.add_parser("solve", help="find one problem's front")
-    solve.set_defaults(run=solve)
+    solve = choices.add_parser("solve", help="find one problem's front")
+    solve.set_defaults(run=commands.solve)
     _add_shared_arguments(solve)
-    solve.add_argument("--method", choices=[FRONT, *METHODS], help="pareto-front by default")
+    solve.add_argument("--method", choices=[commands.FRONT, *METHODS], help="pareto-front by default")
     solve.add_argument("--step", choices=list(RULES), help="step rule of gcgmmo")
     solve.add_argument("--spacing", choices=["even", "hypervolume"], help="of pareto-front")
     solve.add_argument("--csv", type=Path, metavar="FILE", help="write the points as a table")
     solve.add_argument("--save", type=Path, metavar="FILE", help="keep the whole result, also as the run goes")
 
-    compare = commands.add_parser("compare", help="run every method on one problem")
-    compare.set_defaults(run=compare, spacing=None, csv=None, save=None)
+    compare = choices.add_parser("compare", help="run every method on one problem")
+    compare.set_defaults(run=commands.compare, spacing=None, csv=None, save=None)
     _add_shared_arguments(compare)
 
-    listing = commands.add_parser("list", help="name the built-in problems and the methods")
-    listing.set_defaults(run=list_problems, problem="")
+    listing = choices.add_parser("list", help="name the built-in problems and the methods")
+    listing.set_defaults(run=commands.list_problems, problem="")
     return parser
 
 

@@ -56,7 +56,6 @@ class CurveState:
     missed: Aims = field(default_factory=lambda: Aims(np.empty((0, 2)), np.empty(0), np.empty(0, bool)))
     probed: Array = field(default_factory=lambda: np.empty((0, 4)))  # the two ends of each interval when it was
     is_placing: bool = False  # whether the last goals were at the answer's own positions
-    has_probed: bool = False  # the gaps that the search has found, some of which may be none
 
 
 class Curve:
@@ -118,9 +117,6 @@ class Curve:
         probes, state = self._probes(suspects.nonzero()[0], step, is_searched or self._is_surveyed)
         if state.missed is not self.state.missed and not self._is_surveyed:  # the pieces' lengths are about to change
             return probes, changed(state, is_placing=False)
-
-        if is_searched and probes and not self.state.has_probed:
-            return probes, changed(state, is_placing=False, has_probed=True)
 
         is_closed = self._is_broken | self._holding(self.line.interval(self.line.position(pending)))
         aims = self._aims(
@@ -216,14 +212,14 @@ class Curve:
         is_proven = self.archive.points.status != Status.STALLED.value  # else an edge would only creep
         has_an_edge = self._is_broken & (is_proven[1:] | is_proven[:-1])
         if len(unsettled := suspects[(moved > SETTLED) & has_an_edge[suspects]]):
-            goals += self._edges(unsettled)
+            goals += self.edges(unsettled)
         if len(new := suspects[moved > NEW_GAP * step]) and not is_explored:  # values have looked there
             probes, missed = self._inside(new)
             goals += probes + self._past(new, step)
             state = changed(state, missed=missed)
         return goals, state
 
-    def _edges(self, j: Array) -> list[Goals]:
+    def edges(self, j: Array) -> list[Goals]:
         """Push the piece on either side of each gap as far as it goes without being dominated by the other."""
         F = self.archive.points.F
         corner = np.column_stack([F[j + 1, 0], F[j, 1]]) - EDGE * self.span

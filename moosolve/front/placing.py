@@ -11,7 +11,7 @@ from .state import FrontState
 from .surface import Surface
 
 MOST_ROUNDS = 60
-MOST_ROUNDS_AFTER_THE_SEARCH = 10  # then the front's shape is known
+MOST_ROUNDS_AFTER_THE_SEARCH = 12  # then the front's shape is known
 
 
 def placing_goals(
@@ -28,10 +28,11 @@ def placing_goals(
     if isinstance(planner, Curve) and state.ends.is_far_off(planner.span):
         state = changed(state, span=planner.span, curve=CurveState())
     elif isinstance(planner, Curve):
+        is_searched = exploration.has_led and not state.record.is_far_ahead
         pending = state.round.pending(Purpose.AIM, model.m)
         planner = planner.surveyed(model, n_points, exploration.is_rugged)
         archive = planner.archive
-        goals, curve = planner.plan(n_points, exploration.is_rugged, exploration.has_led, pending, model)
+        goals, curve = planner.plan(n_points, exploration.is_rugged, is_searched, pending, model)
         if not exploration.is_rugged and planner.looks_rugged(model):
             exploration = exploration.alerted()
         state = changed(state, curve=curve, span=planner.span, exploration=exploration)

@@ -20,7 +20,6 @@ from ..support.arrays import Array, changed, count, evenly_spaced
 from . import polishing, rescaling, rounds, seeding
 from .archive import Archive, scaled
 from .choice import spread_rows
-from .curve import CurveState
 from .descending import with_finds
 from .ends import plan_ends
 from .exploration import Kind
@@ -76,7 +75,7 @@ class Planning:
         cost = cost_of_a_goal(model, STEPS_FROM_AFAR)
         allowance = FIRST_ROUND_SHARE * model.budget.left
         goals = seeding.goals_after_the_search(state.seeds, search, seeding.scouts_for(self.n_points), cost, allowance)
-        if len(goals.X) * cost > allowance and not state.exploration.is_stale:
+        if model.noise.is_deferred or (len(goals.X) * cost > allowance and not state.exploration.is_stale):
             return with_stint(state, model, Kind.THOROUGH)
         return self._opened(state, [goals])
 
@@ -147,46 +146,48 @@ class Planning:
         if not is_whole:
             goals = Goals.join(planned)
             planned = [goals.take(evenly_spaced(len(goals.X), self._affordable))]
-        is_hurried = state.exploration.has_led
+        is_hurried = state.exploration.has_led and not state.is_planning
         this_round = rounds.opened(state.round, planned, self.model, state.span, state.may_be_last, is_hurried)
         record = changed(state.record, rounds=state.record.rounds + (is_whole and len(planned) > 0))
         return changed(state, phase=Phase.SOLVING, round=this_round, record=record)
 
     def _polishing(self, state: FrontState) -> tuple[list[Goals], FrontState]:
-        """Descent from the search's points, and from its ends. Without continuous variables there is none to do."""
+        """Descent from the search's points. Without continuous variables there is none to do, but the steps of one."""
         model = self.model
         while polishing.may_polish(state.archive.points, state.record, model):
             archive, record = state.archive, state.record
-            rows, state = self._to_polish(state)
+            if len(archive.points.X) > 1:
+                state = changed(state, span=scaled(archive.points.F, state.least_span)[2])
+            rows, others, state = self._to_polish(state)
             wanted = polishing.unproven_among(rows, archive.points, record, model)
             rows = wanted[evenly_spaced(len(wanted), self._affordable)]
             if len(rows) == 0:
-                break
-            state = changed(
-                state,
-                archive=polishing.as_tried(archive, rows),
-                span=scaled(archive.points.F, state.least_span)[2] if len(archive.points.F) > 1 else state.span,
-                record=changed(record, polishings=record.polishings + (len(rows) == len(wanted))),
-                is_planning=False,
-            )
-            if model.domain.is_discrete:
-                state = with_finds(state, Archive.of(polishing.as_critical(archive.points.take(rows))), model)
-                continue
-            goals = [polishing.polishing_goals(archive, rows, model)]
-            if not (state.exploration.has_led and record.is_reliable):
-                return goals, state
-            to_the_ends, ends = plan_ends(state.ends, archive, state.span)
-            return goals + to_the_ends, changed(state, ends=ends)
+                return others, state
+            record = changed(record, polishings=record.polishings + (len(rows) == len(wanted)))
+            state = changed(state, archive=polishing.as_tried(archive, rows), record=record, is_planning=False)
+            if not model.domain.is_discrete:
+                return [polishing.polishing_goals(archive, rows, model), *others], state
+            state = with_finds(state, Archive.of(polishing.as_critical(archive.points.take(rows))), model)
         return [], state
 
-    def _to_polish(self, state: FrontState) -> tuple[Array, FrontState]:
-        """A few rows if a planner will fill in the rest, and else those of the answer."""
-        points = state.archive.points
-        if not state.is_planned(self.model, self.spacing) or len(points.X) < 2:
-            return polishing.rows_of_the_answer(points, state.record, self.n_points, self.spacing), state
-        if state.record.polishings and not state.is_planning:
-            return np.zeros(0, int), state
-        if self.model.m == 2 and state.exploration.has_led and not state.is_planning:
-            rows, missed = polishing.outline_of(points, self.n_points)
-            return rows, changed(state, curve=CurveState(missed))
-        return spread_rows(points, min(self.n_points, polishing.FEW), self.spacing), state
+    def _to_polish(self, state: FrontState) -> tuple[Array, list[Goals], FrontState]:
+        """The rows to polish, and other goals for the same round.
+
+        The first round after the search has led shows whether descent reaches beyond its ends and into its gaps.
+        After that a planner fills in the rest, or all the answer's rows are polished.
+        """
+        model, archive, record = self.model, state.archive, state.record
+        points = archive.points
+        is_first = not (record.polishings or state.is_planning)
+        others: list[Goals] = []
+        if is_first and state.exploration.has_led and record.is_reliable:
+            others, ends = plan_ends(state.ends, archive, state.span)
+            state = changed(state, ends=ends)
+            if model.m == 2 and len(points.X) > 1 and not len(model.domain.integers):
+                rows, curve, edges = polishing.outline_of(archive, self.n_points)
+                return rows, others + edges, changed(state, curve=curve)
+        if not state.is_planned(model, self.spacing):
+            return polishing.rows_of_the_answer(points, record, self.n_points, self.spacing), others, state
+        if is_first or state.is_planning:
+            return spread_rows(points, min(self.n_points, polishing.FEW), self.spacing), others, state
+        return np.zeros(0, int), others, state

@@ -11,7 +11,7 @@ from ..support.arrays import Array, count, evenly_spaced, largest
 from .aims import EDGE, Aims
 from .archive import Archive
 from .choice import gaps, spread_rows
-from .curve import RESOLUTION
+from .curve import RESOLUTION, Curve, CurveState
 from .polyline import Polyline
 from .purposes import Purpose
 from .record import Record
@@ -19,7 +19,7 @@ from .spreading import nearest
 
 TRIAL = 6  # points that are polished while it is in doubt whether descent converges
 FEW = 24  # points from which a planner can fill in the rest
-MOST_ROUNDS, MOST_ROUNDS_WITH_INTEGERS = 3, 12  # after each stint; a step in an integer leads on to more
+MOST_ROUNDS, MOST_ROUNDS_WITH_INTEGERS = 4, 12  # after each stint; a step in an integer leads on to more
 RADIUS = 0.02  # small, so that descent keeps to the basin that the search has found
 NEAR_ZERO = 1e-2  # in units: a variable this small is tried at zero, where a kink would keep descent from arriving
 
@@ -36,12 +36,14 @@ def rows_of_the_answer(points: Points, record: Record, n_points: int, spacing: s
     return hopeful[spread_rows(points.take(hopeful), n_points, spacing)]
 
 
-def outline_of(points: Points, n_points: int) -> tuple[Array, Aims]:
-    """A few rows of a densely known curve, with the ends of all its pieces, and a missed aim in each of its gaps."""
-    F = points.F
+def outline_of(archive: Archive, n_points: int) -> tuple[Array, CurveState, list[Goals]]:
+    """A few rows of a densely known curve, its gaps, and goals that push each piece's ends into them."""
+    F = archive.points.F
     j = np.flatnonzero(gaps(Polyline(F), max(n_points, RESOLUTION)))
-    rows = np.union1d(spread_rows(points, min(n_points, FEW), "even"), [j, j + 1])
-    return rows, Aims((F[j] + F[j + 1]) / 2, np.full(len(j), EDGE), np.ones(len(j), bool))
+    answer = spread_rows(archive.points, n_points, "even")
+    rows = np.union1d(answer[evenly_spaced(len(answer), FEW)], [j, j + 1])
+    curve = CurveState(Aims((F[j] + F[j + 1]) / 2, np.full(len(j), EDGE), np.zeros(len(j), bool)))
+    return rows, curve, Curve(archive, curve, "even").edges(j) if len(j) else []
 
 
 def unproven_among(rows: Array, points: Points, record: Record, model: Model) -> Array:

@@ -20,7 +20,8 @@ USEFUL = 0.3  # with less, it is given up
 MEMORY = 6  # goals, after which those before them count for half
 
 SLOW = 2  # steps for each goal: with more, a start between two known points is no better than the search's
-FAR_AHEAD = 0.01  # of the ranges: polishing that moves most points further has undone their spacing
+MOVED = 0.01  # of the ranges: polishing that moves most points further has undone their spacing,
+REACHED = 0.03  # and a goal that passes the known front by more has found a stretch that is still empty
 
 # What a goal is expected to cost, in steps, each of which takes a value and perhaps differences:
 STEPS_FROM_AFAR, STEPS_NEARBY = 12, 3
@@ -40,7 +41,7 @@ class Record:
     # Since the search's last stint:
     rounds: int = 0
     polishings: int = 0  # the rounds that began at its points
-    is_far_ahead: bool = False  # whether polishing has moved them far
+    is_far_ahead: bool = False  # whether those have left the search behind
 
     @property
     def is_reliable(self) -> bool:
@@ -88,9 +89,13 @@ def cost_of_a_goal(model: Model, steps: int) -> int:
 
 
 def _is_far_ahead(outcomes: Outcomes, before: Points) -> bool:
-    is_polished = (outcomes.label == Purpose.POLISH.value) & (outcomes.points.status == Status.CONVERGED.value)
-    if count(is_polished) < MEMORY:
+    """Whether polishing has moved most points far, or a goal beside it has reached where the search did not."""
+    is_proven = outcomes.points.status == Status.CONVERGED.value
+    is_polished = is_proven & (outcomes.label == Purpose.POLISH.value)
+    is_edge = is_proven & np.isin(outcomes.label, (Purpose.EDGE, Purpose.EXACT_END))
+    if not count(is_polished | is_edge) or not count(before.status == Status.UNPROVEN.value):
         return False
     scale = Scale.of(before.F)
-    lead = -margins(-scale.applied(outcomes.points.F[is_polished]), -scale.applied(before.F))
-    return bool(np.median(lead) > FAR_AHEAD)
+    Z, known = scale.applied(outcomes.points.F), scale.applied(before.F)
+    has_moved = count(is_polished) >= MEMORY and np.median(-margins(-Z[is_polished], -known)) > MOVED
+    return bool(has_moved or count(margins(Z[is_edge], known) > REACHED))

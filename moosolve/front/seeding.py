@@ -20,7 +20,7 @@ SAMPLES = 40
 SAMPLES_SHARE = 0.2  # the most of a budget that they take
 STARTS_PER_END = 2
 MOST_SCOUTS, LEAST_SCOUTS = 24, 9  # shared among the objectives, and those that descend on all of them
-TRIAL_SCOUTS = 3  # where the search has done their work
+TRIAL_SCOUTS = 3  # from the population, where the budget allows no more
 SCOUTS_COST = 6000  # in evaluations: the most that a whole first round may cost after it
 POINTS_PER_SCOUT = 4
 SCOUT_TOLERANCE = 0.02  # a scout need not keep to its limits closely
@@ -117,16 +117,19 @@ def first_goals(seeds: Seeds, scouts: int) -> Goals:
 
 
 def goals_after_the_search(seeds: Seeds, search: Search, scouts: int, cost: float, allowance: float) -> Goals:
-    """A first round in which each goal costs so many evaluations: whole if that is cheap, and else only a trial."""
-    searched = from_the_search(search)
-    whole = first_goals(Seeds.join([searched, seeds]), scouts)
-    if len(whole.X) * cost <= min(SCOUTS_COST, allowance):
-        return whole
+    """A first round in which each goal costs so many evaluations: whole if that is cheap, and else thinner.
+
+    Its scouts start from the samples, not from the population, which may have shrunk to one part of the front.
+    """
     members = search.population.members
     m = members.F.shape[1]
     ends = Goals.new(
         members.X[_best_rows(members.F, members.violation)[:, 0]], m, only(np.arange(m), m), label=Purpose.END
     )
+    for wanted, most in ((scouts, min(SCOUTS_COST, allowance)), (0, allowance)):
+        goals = first_goals(seeds, wanted)
+        if len(goals.X) * cost <= most:
+            return Goals.join([ends, goals.where(goals.label != Purpose.END.value)])
     best = members.X[: max(len(members.X) // 2, 1)]
     trial = Goals.new(best[evenly_spaced(len(best), TRIAL_SCOUTS)], m, tolerance=np.inf, label=Purpose.SCOUT)
     return Goals.join([ends, trial, _from_the_promising(seeds)])

@@ -13,7 +13,7 @@ from .. import sqp
 from ..methods.base import Method, Run, require_finite
 from ..model.calling import OutOfBudget
 from ..model.model import Model
-from ..model.preparation import origin_of
+from ..model.preparation import origin_of, with_noise
 from ..points import Points
 from ..status import Status
 from ..support import checks
@@ -30,6 +30,7 @@ from .state import FrontState, Phase
 
 MOST_POINTS = 100_000
 MOST_POINTS_ON_A_SURFACE = 10_000
+TOO_FEW_FOR_DESCENT = 300  # evaluations, by differences; measuring the noise would take a good share of them
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ class FrontTracer(Method[FrontState]):
 
     def name(self) -> str:
         return "pareto_front"
+
+    def defers_noise(self, model: Model) -> bool:
+        return model.has_no_derivatives and model.budget.horizon < TOO_FEW_FOR_DESCENT
 
     def check(self, model: Model) -> None:
         if model.m > 2:
@@ -73,6 +77,8 @@ class FrontTracer(Method[FrontState]):
                 return solver_step(state, model, run.tol, self.spacing)
             if state.exploration.stint is not None:
                 return search_turn(state, model, self.n_points, run.rng(state.iteration))
+            if model.noise.is_deferred and (state.exploration.has_led or not self.defers_noise(model)):
+                return changed(state, calibration=with_noise(model, model.unit, state.seeds.points.X[0]))
             return Planning(run, model, self.n_points, self.spacing).next_state(state)
         except sqp.Unbounded as cause:
             raise ValueError(f"the front has no end, because {cause}") from None

@@ -53,6 +53,10 @@ class Method(ABC, Generic[S]):
         """The number of starts, if the settings fix it."""
         return None
 
+    def defers_noise(self, model: Model) -> bool:
+        """Whether it measures the noise itself, if it comes to need it."""
+        return False
+
     def check(self, model: Model) -> None:
         """Refuse a problem for which the method has no sound meaning."""
         if len(model.domain.integers):

@@ -33,6 +33,7 @@ class Noise:
     relative: Array  # (r,): the precision of each one's floating-point type
     absolute: Array  # (r,): the standard deviation of any error beyond that
     level: float  # the worst error relative to a function's variation, which sets the difference steps
+    is_deferred: bool = False  # whether it is still to be measured, before any derivative is taken
 
     @classmethod
     def none(cls, r: int) -> "Noise":

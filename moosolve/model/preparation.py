@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -74,10 +75,21 @@ def _first_defined(specification: Specification, trials: Iterator[Array], budget
     raise NothingReturned(fun.name)
 
 
-def calibrate(model: Model, x: Array) -> Calibration:
+def calibrate(model: Model, x: Array, defers_noise: bool = False) -> Calibration:
     """Measure the units that the bounds do not tell, and then the noise, around x."""
-    is_affordable = 2 * model.domain.n < MEASURING_SHARE * model.budget.left
-    return with_noise(model, measured_unit(model, x, doubtful(model.domain)) if is_affordable else model.unit, x)
+    domain, unit = model.domain, model.unit
+    if 2 * domain.n < MEASURING_SHARE * model.budget.left:
+        overflows = _overflows(model, x)  # then the bounds stand for "no bound", however narrow they look
+        unit = measured_unit(model, x, doubtful(domain) | overflows, trusts_ranges=not overflows)
+    if defers_noise:
+        return Calibration(unit, longest_length(domain, unit, x), replace(model.noise, is_deferred=True))
+    return with_noise(model, unit, x)
+
+
+def _overflows(model: Model, x: Array) -> bool:
+    """Whether some objective is infinite at each generic point. The first has been evaluated already."""
+    X = generic_points(model.domain, model.unit, x, GENERIC_POINTS)
+    return all(np.isinf(model.smooth_values(point[None])).any() for point in X)
 
 
 def with_noise(model: Model, unit: Array, x: Array) -> Calibration:

@@ -11,7 +11,6 @@ import numpy as np
 from ..geometry.domain import Domain
 from ..support.arrays import Array, clip, count, generic_direction, largest
 from .model import Model
-from .sampling import generic_points
 
 WIDE = 1e3  # a range beyond this, or this many times the measured unit, may stand for "no bound"
 ENDLESS = 1e12  # a range beyond this does
@@ -48,7 +47,7 @@ def exploring_length(model: Model) -> Array:
     return np.where(doubtful(model.domain), model.unit, model.domain.scale)
 
 
-def measured_unit(model: Model, x: Array, wanted: Array) -> Array:
+def measured_unit(model: Model, x: Array, wanted: Array, trusts_ranges: bool = True) -> Array:
     """The model's units (n,), with those of the ``wanted`` variables measured at x where they prove far off."""
     domain = model.domain
     wanted = wanted & (domain.lower < domain.upper) & ~domain.is_integer
@@ -62,9 +61,7 @@ def measured_unit(model: Model, x: Array, wanted: Array) -> Array:
         return model.unit
     measured = _steps_that_matter(ladder, ranges) @ np.abs(ladder.directions)
 
-    has_range = model.unit == np.where(domain.bounded, domain.scale, np.nan)
-    if count(has_range & wanted) and not np.isfinite(model.smooth_values(generic_points(domain, model.unit, x, 1))).all():
-        has_range[:] = False  # a range in which the values overflow stands for "no bound"
+    has_range = trusts_ranges & (model.unit == np.where(domain.bounded, domain.scale, np.nan))
     too_large = measured * np.where(has_range, WIDE, TOLERANCE) < model.unit
     too_small = measured > TOLERANCE * model.unit
     unit = np.where((measured > 0) & (too_large | too_small), measured, model.unit)

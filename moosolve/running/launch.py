@@ -103,7 +103,7 @@ def _begin(problem: Problem, method: Method, n_starts: int, options: Options, bu
         x = origin_of(domain, None if given is None else given[0])
         model = outline(specification, domain, Workers(options.workers), budget, x)
         method.check(model)
-        model, calibration = _measured(model, x)
+        model, calibration = _measured(model, method, x)
         X = None if given is None else model.subproblems.project(given)
 
         seed = options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed
@@ -132,7 +132,7 @@ def _resume(
     model = outline(specification, domain, Workers(options.workers), budget, x, *checked.X[:1])
     method.check(model)
     if settings.calibration is None:
-        model, calibration = _measured(model, x)
+        model, calibration = _measured(model, method, x)
         settings = replace(settings, calibration=calibration)
     elif len(settings.calibration.noise.absolute) == len(model.noise.absolute):  # else the problem is refused below
         model = model.calibrated(settings.calibration)
@@ -152,10 +152,10 @@ def _resume(
     return loop, state
 
 
-def _measured(model: Model, x: Array) -> tuple[Model, Calibration | None]:
+def _measured(model: Model, method: Method, x: Array) -> tuple[Model, Calibration | None]:
     """The model with its units and noise, and its derivatives verified. If time runs out first, as it was."""
     try:
-        calibration = calibrate(model, x)
+        calibration = calibrate(model, x, method.defers_noise(model))
         measured = model.calibrated(calibration)
         verify_derivatives(measured, generic_points(model.domain, measured.unit, x, GENERIC_POINTS))
     except OutOfBudget as stop:
