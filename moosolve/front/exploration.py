@@ -33,7 +33,10 @@ LEAST_GAIN = 2e-3
 LEAST_GAIN_BEFORE_DESCENT = 5e-3  # where descent converges, and will finish the job
 OPENING_WINDOW_SHARE, LEAST_OPENING_GAIN = 0.3, 0.03
 LEAST_RESTORATION = 0.01  # of the least violation, while no point is feasible
-PATIENCE = 8  # times as long a window, while no point is feasible or there is a budget to use
+LEAST_GAIN_AT_AN_END = 5e-3  # of its objective's range
+LEAST_GROWTH = 0.1  # of an archive that has fewer points than are wanted
+LULL = 5  # times as long a window, where there are kinks to follow or may be feasible islands to find,
+PATIENCE = 25  # and while no point is feasible or there is a budget to use
 MOST_CANDIDATES = 50_000  # without a budget
 FINEST_RANGE = 1e-6  # of the objectives' spread over the samples: a front of one point is found no more exactly
 
@@ -121,13 +124,17 @@ def after_a_turn(state: Exploration, search: Search, model: Model, outlook: Outl
         return changed(state, stint=_opening(stint, now, model))
     if stint.kind is Kind.THOROUGH:
         return _thorough(state, stint, now, search, model, outlook)
-    if outlook.beaten >= ROUT or (is_rugged and model.lacks_gradients) or (outlook.beaten > 0 and stint.turns > 1):
+    if (
+        outlook.beaten >= ROUT
+        or (model.lacks_gradients and (outlook.beaten > 0 or search.has_seen_ripples))
+        or (outlook.beaten > 0 and stint.turns > 1)
+    ):
         return changed(state, stint=Stint(Kind.THOROUGH, now))
     return state if stint.turns < CHECK_TURNS else changed(state, stint=None, is_checked=True)
 
 
-def _window(mark: Mark, model: Model) -> float:
-    return max(LEAST_WINDOW, WINDOW_PER_VARIABLE * model.domain.n, WINDOW_SHARE * mark.candidates)
+def _window(mark: Mark, model: Model, patience: float = 1) -> float:
+    return max(patience * max(LEAST_WINDOW, WINDOW_PER_VARIABLE * model.domain.n), WINDOW_SHARE * mark.candidates)
 
 
 def _opening(stint: Stint, now: Mark, model: Model) -> Stint | None:
@@ -150,29 +157,27 @@ def _thorough(
     if not has_a_budget and now.candidates > MOST_CANDIDATES:
         return ended
 
-    # Lulls are longer where there are kinks to follow, and where there may be feasible islands to find.
-    descent_follows = outlook.finishing_cost > 0
-    is_patient = now.violation > 0 or (has_a_budget and not outlook.has_reserve)
-    patience = PATIENCE if is_patient else 1 + (not descent_follows) + (model.nonlinear and state.is_rugged)
     mark = stint.mark
-    if now.candidates - mark.candidates < max(
-        patience * _window(mark, model), FINISHING_SHARE * outlook.finishing_cost
-    ):
-        return state
-
+    descent_follows = outlook.finishing_cost > 0
+    seeks_ends = outlook.lacks_an_end or not descent_follows
     least_gain = LEAST_GAIN_BEFORE_DESCENT if descent_follows else LEAST_GAIN
-    has_improved = _has_gained(mark.front, now.front, least_gain, FINEST_RANGE * outlook.spread)
+    least_span = FINEST_RANGE * outlook.spread
+    has_improved = gain(mark.front, now.front, least_span) > least_gain
+    has_improved |= seeks_ends and _has_a_better_end(mark.front, now.front, least_span)
     has_improved |= now.violation < (1 - LEAST_RESTORATION) * mark.violation
-    has_improved |= not descent_follows and mark.archived < now.archived < outlook.n_points
+    has_improved |= not descent_follows and (1 + LEAST_GROWTH) * mark.archived < now.archived < outlook.n_points
     if has_improved:
         return changed(state, stint=changed(stint, mark=now))
-    return ended if search.is_thorough(model, with_pursuit=not descent_follows or outlook.lacks_an_end) else state
+
+    is_patient = now.violation > 0 or (has_a_budget and not outlook.has_reserve)
+    may_lull = not descent_follows or (model.nonlinear and state.is_rugged)
+    window = _window(mark, model, PATIENCE if is_patient else LULL if may_lull else 1)
+    is_stale = now.candidates - mark.candidates > max(window, FINISHING_SHARE * outlook.finishing_cost)
+    return ended if is_stale and search.is_thorough(model, with_pursuit=seeks_ends) else state
 
 
-def _has_gained(before: Array, after: Array, least_gain: float, least_span: Array) -> bool:
-    """In hypervolume, or in an objective's best value, which can add next to none."""
-    if gain(before, after, least_span) > least_gain:
-        return True
+def _has_a_better_end(before: Array, after: Array, least_span: Array) -> bool:
+    """Such a gain can add next to no hypervolume."""
     if len(before) == 0 or len(after) == 0:
         return False
-    return count(before.min(axis=0) - after.min(axis=0) > least_gain * np.ptp(after, axis=0) + least_span) > 0
+    return count(before.min(axis=0) - after.min(axis=0) > LEAST_GAIN_AT_AN_END * np.ptp(after, axis=0) + least_span) > 0

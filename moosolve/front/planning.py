@@ -109,7 +109,8 @@ class Planning:
         if model.lacks_gradients:
             may_have_islands = count(~model.equality) > 0 and not count(model.equality)
             cannot_finish = not state.is_planning and self._finishing_cost(state) > model.budget.left
-            if exploration.is_rugged or may_have_islands or cannot_finish:
+            has_ripples = exploration.search is not None and exploration.search.has_seen_ripples
+            if has_ripples or may_have_islands or cannot_finish:
                 return Kind.THOROUGH
         return Kind.CHECK if not exploration.is_checked and (exploration.is_rugged or model.lacks_gradients) else None
 
@@ -146,7 +147,9 @@ class Planning:
         if not is_whole:
             goals = Goals.join(planned)
             planned = [goals.take(evenly_spaced(len(goals.X), self._affordable))]
-        is_hurried = state.exploration.has_led and not state.is_planning
+        is_hurried = (
+            state.exploration.search is not None and not state.is_planning and not count(doubtful(self.model.domain))
+        )
         this_round = rounds.opened(state.round, planned, self.model, state.span, state.may_be_last, is_hurried)
         record = changed(state.record, rounds=state.record.rounds + (is_whole and len(planned) > 0))
         return changed(state, phase=Phase.SOLVING, round=this_round, record=record)
@@ -160,6 +163,7 @@ class Planning:
                 state = changed(state, span=scaled(archive.points.F, state.least_span)[2])
             rows, others, state = self._to_polish(state)
             wanted = polishing.unproven_among(rows, archive.points, record, model)
+            wanted = wanted[evenly_spaced(len(wanted), polishing.worth_their_cost(record, model, self.n_points))]
             rows = wanted[evenly_spaced(len(wanted), self._affordable)]
             if len(rows) == 0:
                 return others, state

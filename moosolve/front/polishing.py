@@ -14,12 +14,14 @@ from .choice import gaps, spread_rows
 from .curve import RESOLUTION, Curve, CurveState
 from .polyline import Polyline
 from .purposes import Purpose
-from .record import Record
+from .record import Record, cost_of_a_goal
 from .spreading import nearest
 
 TRIAL = 6  # points that are polished while it is in doubt whether descent converges
 FEW = 24  # points from which a planner can fill in the rest
 MOST_ROUNDS, MOST_ROUNDS_WITH_INTEGERS = 4, 12  # after each stint; a step in an integer leads on to more
+MOST_FOR_A_POINT, MOST_STEPS_FOR_A_POINT = 1800, 25  # the more of so many evaluations and so many steps
+LEAST_ALLOWED = 50  # points
 RADIUS = 0.02  # small, so that descent keeps to the basin that the search has found
 NEAR_ZERO = 1e-2  # in units: a variable this small is tried at zero, where a kink would keep descent from arriving
 
@@ -28,6 +30,14 @@ def may_polish(points: Points, record: Record, model: Model) -> bool:
     most_rounds = MOST_ROUNDS_WITH_INTEGERS if len(model.domain.integers) else MOST_ROUNDS
     is_given_up = record.polishings >= most_rounds or (record.is_useless and record.polishings > 0)
     return not is_given_up and count(points.status == Status.UNPROVEN.value) > 0
+
+
+def worth_their_cost(record: Record, model: Model, n_points: int) -> float:
+    """How many more goals descent may have, at the price of those so far, if the run is to end by itself."""
+    if not model.lacks_gradients or model.budget.left < np.inf:
+        return np.inf
+    allowance = max(n_points, LEAST_ALLOWED) * max(MOST_FOR_A_POINT, cost_of_a_goal(model, MOST_STEPS_FOR_A_POINT))
+    return max(allowance - record.evaluations, 0) * record.goals / record.evaluations if record.evaluations else np.inf
 
 
 def rows_of_the_answer(points: Points, record: Record, n_points: int, spacing: str) -> Array:

@@ -74,7 +74,8 @@ class Record:
             steps=kept * self.steps + float(outcomes.points.nit @ counts),
             goals=self.goals + len(counts),
             has_met_plateaus=self.has_met_plateaus or count(status == Status.FLAT.value) > 0,
-            has_missed_an_end=self.has_missed_an_end or count(is_end & ~is_proven) > 0,
+            has_missed_an_end=self.has_missed_an_end
+            or count(is_end & (outcomes.points.status == Status.STALLED.value)) > 0,
             is_far_ahead=self.is_far_ahead or _is_far_ahead(outcomes, before),
         )
 

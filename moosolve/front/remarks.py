@@ -44,6 +44,8 @@ def _cause(model: Model, state: FrontState) -> str:
     search = state.exploration.search
     if search is not None and search.has_met_holes:
         return "Descent failed there, at the edge of a region where the functions are undefined, or at kinks."
+    if state.record.is_reliable:
+        return "Descent converged too slowly there, or met a kink."
     return "Descent failed there, as it does at kinks and cusps."
 
 

@@ -14,7 +14,7 @@ from .purposes import IS_ESSENTIAL, IS_LONG_SHOT, Purpose
 
 STRAGGLERS = 0.2  # the share of a round's goals that may go on into the next
 STRAGGLING_SCOUTS = 0.5  # on a curve, where a few points are enough to plan from
-HURRIED_STEPS = 25  # for a goal that starts where the search has ended
+HURRIED_STEPS = 20  # for a goal that the search can stand in for
 STUCK = 8  # goals; if more than this, and half as many as are moving, are stuck, more steps would gain little
 
 # Once only long shots keep a round going, one is given up after so many steps:

@@ -21,7 +21,8 @@ SAMPLES_SHARE = 0.2  # the most of a budget that they take
 STARTS_PER_END = 2
 MOST_SCOUTS, LEAST_SCOUTS = 24, 9  # shared among the objectives, and those that descend on all of them
 TRIAL_SCOUTS = 3  # from the population, where the budget allows no more
-SCOUTS_COST = 6000  # in evaluations: the most that a whole first round may cost after it
+SCOUTS_COST = 3000  # in evaluations: the most that a whole first round may cost after it
+SPREAD_OUT = 10  # non-dominated members; with fewer, the search has not done the scouts' work
 POINTS_PER_SCOUT = 4
 SCOUT_TOLERANCE = 0.02  # a scout need not keep to its limits closely
 # The first trust radius of a random start. A wider one sends more scouts to corners, which a surface cannot afford.
@@ -126,7 +127,8 @@ def goals_after_the_search(seeds: Seeds, search: Search, scouts: int, cost: floa
     ends = Goals.new(
         members.X[_best_rows(members.F, members.violation)[:, 0]], m, only(np.arange(m), m), label=Purpose.END
     )
-    for wanted, most in ((scouts, min(SCOUTS_COST, allowance)), (0, allowance)):
+    few = min(SCOUTS_COST, allowance) if len(search.population.front) >= SPREAD_OUT else allowance
+    for wanted, most in ((scouts, min(SCOUTS_COST, allowance)), (0, few)):
         goals = first_goals(seeds, wanted)
         if len(goals.X) * cost <= most:
             return Goals.join([ends, goals.where(goals.label != Purpose.END.value)])

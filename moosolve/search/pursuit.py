@@ -10,10 +10,10 @@ from .population import Sample
 from .trials import Trials
 
 MOST_VARIABLES = 100  # its covariance matrix is dense
-BURST = 400  # candidates in one turn
+BURST = 480  # candidates in one turn
 # Of a pursuit within the front, and of the wider one of an end, which may lie in another basin:
 SIGMA, WIDE_SIGMA = 0.1, 0.3  # the first step, in the variables' ranges
-SIZE, WIDE_SIZE = 16, 32  # of a generation
+SIZE, WIDE_SIZE = 24, 48  # of a generation
 AUGMENTATION, END_AUGMENTATION = 0.3, 0.025  # the share of the objectives' sum in the merit
 # The penalty parameter follows the better half of each generation, so that half of those are feasible. Putting every
 # feasible candidate first would shrink the steps at a boundary until they no longer moved along it.

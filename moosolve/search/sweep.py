@@ -37,7 +37,7 @@ def is_finest(sweeps: int) -> bool:
 def sweep(trials: Trials, leader: Sample, span: Array, others: Array, sweeps: int, rng: np.random.Generator) -> bool:
     """Improve the leader, which is one point, in the objectives alone, and hand its gains on to ``others`` (k, n).
 
-    Returns whether some axis has shown ripples.
+    Returns whether m axes have shown ripples. On fewer, those may be no more than the waves of the front itself.
     """
     domain = trials.model.domain
     most_axes = clip(MOST_NUMBERS // (FINE_GRID * domain.n), 1, MOST_AXES)
@@ -53,7 +53,7 @@ def sweep(trials: Trials, leader: Sample, span: Array, others: Array, sweeps: in
         if not profiles.refine(max(basins >> refinement, 1)):
             break
     _merge(trials, profiles, others, rng)
-    return bool(profiles.minima().sum(axis=1).max() >= RIPPLES)
+    return count(profiles.minima().sum(axis=1) >= RIPPLES) >= len(span)
 
 
 def _merge(trials: Trials, profiles: "_Profiles", others: Array, rng: np.random.Generator) -> None:

@@ -18,14 +18,17 @@ CONTENDERS = 3  # of the best members, of which the most central leads
 
 # Of the evaluations that the best source gets. A pursuit's gains come late, and a sweep's at once or never.
 LEAST_SHARES = np.array([0.1, 0.05, 0.4, 0.7])
+SHARES_BEFORE_DESCENT = np.array([0.1, 0.1, 0.5, 0.15])  # which follows ridges better than a pursuit
 NEGLIGIBLE_RATE = 1e-7  # of gain for each candidate: sources that gain less share alike
 KEPT_RATE = 0.3  # of a source's rate, after a turn without gain
 FADING = 0.3  # a rate halves while the others try this share of all the candidates so far
-OVERHEAD = 200  # candidates that a turn counts for beyond its own, since it takes time however small it is
+OVERHEADS = (0, 600, 200, 200)  # candidates that a turn counts for beyond its own: it takes time however small it is
 SWEEP_SHARE = 0.6  # the most that a sweep may take of what is left
 
 
-def take_turn(before: Search, model: Model, rng: np.random.Generator, is_brief: bool) -> tuple[Search, Array, Array]:
+def take_turn(
+    before: Search, model: Model, rng: np.random.Generator, is_brief: bool, descent_follows: bool
+) -> tuple[Search, Array, Array]:
     """The search after one source's turn, and the points (k, n) that it has tried, with their values (k, r)."""
     trials = Trials(model, before.scales)
     is_able = _able_sources(before, model)
@@ -41,7 +44,7 @@ def take_turn(before: Search, model: Model, rng: np.random.Generator, is_brief: 
     search = changed(search, candidates=before.candidates + len(X), has_met_holes=has_met_holes)
     if source is not Source.EVOLUTION:
         search = search.with_points(_promising(trials.judged(X, values)), model)
-    return _accounted(before, search.with_latest(X, values, model), source, is_able), X, values
+    return _accounted(before, search.with_latest(X, values, model), source, is_able, descent_follows), X, values
 
 
 def _able_sources(search: Search, model: Model) -> Array:
@@ -53,16 +56,17 @@ def _able_sources(search: Search, model: Model) -> Array:
     return is_able
 
 
-def _accounted(before: Search, after: Search, source: Source, is_able: Array) -> Search:
+def _accounted(before: Search, after: Search, source: Source, is_able: Array, descent_follows: bool) -> Search:
     """With the source's rate measured, and its clock moved on."""
     tried = after.candidates - before.candidates
-    cost = max(tried, 1) if is_able[Source.SCREENING] else tried + OVERHEAD
+    cost = max(tried, 1) if is_able[Source.SCREENING] else tried + OVERHEADS[source]
     gained = gain(before.population.front, after.population.front)
     if source is Source.SWEEP and before.relaxed and after.relaxed:
         gained = max(gained, gain(before.relaxed.front, after.relaxed.front))
     rates = before.rates * 0.5 ** (tried / (FADING * after.candidates))
     rates[source] = max(gained / cost, KEPT_RATE * before.rates[source])
-    share = max((rates[source] + NEGLIGIBLE_RATE) / (rates.max() + NEGLIGIBLE_RATE), LEAST_SHARES[source])
+    least = (SHARES_BEFORE_DESCENT if descent_follows else LEAST_SHARES)[source]
+    share = max((rates[source] + NEGLIGIBLE_RATE) / (rates.max() + NEGLIGIBLE_RATE), least)
     clocks = np.where(is_able, before.clocks, np.maximum(before.clocks, before.clocks[source]))  # none saves up turns
     clocks[source] += cost / share
     return changed(after, clocks=clocks, rates=rates)
