@@ -15,6 +15,8 @@ from ..support.arrays import Array, Batch, clip, count, generic_direction, large
 SAME = 1e-8  # points this close are one
 HANDICAP = 1e-5  # what a point without a certificate must win by
 
+DWARFED = 1e-2  # winners that span less have been judged in the wrong range
+
 ROUNDING = 1e-13  # a range below this share of the values is no range
 ONE_POINT = 1e-6  # of the variables' lengths: a front no wider has objectives that do not conflict
 BESIDE = 0.05  # of the front's extent: where an objective that is constant on it shows its range
@@ -76,11 +78,32 @@ def best_rows(points: Points, model: Model, least_span: Array, fineness: Array) 
     is_unproven = points.status != Status.CONVERGED.value
     says_least = (points.status == Status.UNPROVEN.value) | (points.status == Status.STALLED.value)
     rows = rows[np.lexsort((says_least[rows], is_unproven[rows]))]  # of equals, the first stays
-    rows = rows[_clear_winners(points.F[rows], is_unproven[rows], least_span, fineness)]
+    rows = _in_scale(points, rows, least_span, fineness)
     X = points.X[rows]
     if (np.ptp(X, axis=0) <= ONE_POINT * np.minimum(model.length(X[:1]), model.unit)).all():
         return rows[[points.status[rows].argmin()]]
     return rows[np.argsort(points.F[rows, 0], kind="stable")]
+
+
+def _in_scale(points: Points, rows: Array, least_span: Array, fineness: Array) -> Array:
+    """The clear winners among some rows, judged in ranges that are not far wider than their own.
+
+    A point of the search may lie decades beyond the rest, and would make all that they differ by look like nothing.
+    """
+    is_unproven = points.status != Status.CONVERGED.value
+    while True:
+        F = points.F[rows]
+        winners = _clear_winners(F, is_unproven[rows], least_span, fineness)
+        is_searched = points.status[rows] == Status.UNPROVEN.value
+        if not count(is_searched):
+            return rows[winners]
+        is_undominated = undominated(F)
+        _, ideal, span = scaled(F[is_undominated], least_span)
+        is_dwarfed = (F[winners].max(axis=0) - ideal) / span < DWARFED
+        is_outlier = is_searched & is_undominated & largest(((F - ideal) / span > DWARFED) & is_dwarfed)
+        if not count(is_outlier):
+            return rows[winners]
+        rows = rows[is_undominated & ~is_outlier]
 
 
 def _clear_winners(F: Array, is_unproven: Array, least_span: Array, fineness: Array) -> Array:

@@ -141,7 +141,7 @@ def review_ends(ends: Ends, outcomes: Outcomes, model: Model) -> Ends:
 def with_polished_ends(points: Points, model: Model, span: Array, tol: float) -> Points:
     """The points, where an end that has stalled lies beside a point that converges without augmentation."""
     ends = points.F.argmin(axis=0)
-    due = np.flatnonzero(points.status[ends] == Status.STALLED.value)
+    due = np.flatnonzero(np.isin(points.status[ends], (Status.STALLED, Status.UNPROVEN)))
     if len(due) == 0:
         return points
     goals = Goals.new(points.X[ends[due]], len(span), only(due, len(span)), augmentation=0.0, label=ends[due])

@@ -22,7 +22,6 @@ from .purposes import Purpose
 
 CLEARLY = 1e-3  # of the ranges: by this much one point beats another for certain
 ROUT = 0.3  # the share of descent's points that a check must beat, for the search to take over at once
-CHECK_TURNS = 2  # a sweep, and some generations
 OPENING_PER_VARIABLE = 150  # candidates: about what a first round of descent would cost by differences
 MOST_OPENED_VARIABLES = 50  # with more, descent is far ahead of any search
 
@@ -124,13 +123,11 @@ def after_a_turn(state: Exploration, search: Search, model: Model, outlook: Outl
         return changed(state, stint=_opening(stint, now, model))
     if stint.kind is Kind.THOROUGH:
         return _thorough(state, stint, now, search, model, outlook)
-    if (
-        outlook.beaten >= ROUT
-        or (model.lacks_gradients and (outlook.beaten > 0 or search.has_seen_ripples))
-        or (outlook.beaten > 0 and stint.turns > 1)
-    ):
+    has_won = outlook.beaten >= ROUT or (outlook.beaten > 0 and (model.lacks_gradients or stint.turns > 1))
+    if has_won or search.has_seen_ripples:
         return changed(state, stint=Stint(Kind.THOROUGH, now))
-    return state if stint.turns < CHECK_TURNS else changed(state, stint=None, is_checked=True)
+    needs_generations = outlook.beaten > 0 or model.lacks_gradients or model.nonlinear or model.domain.sets
+    return state if needs_generations and stint.turns == 1 else changed(state, stint=None, is_checked=True)
 
 
 def _window(mark: Mark, model: Model, patience: float = 1) -> float:

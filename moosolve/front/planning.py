@@ -30,6 +30,7 @@ from .state import FrontState, Phase
 
 FIRST_ROUND_SHARE = 0.3  # the most of a budget that the first round should take, while the search still gains
 LEAST_GOALS = 4  # in a round, however little of the budget is left
+DEAR_FINISH = 3000  # evaluations: before so many are spent on constrained points, the search looks for islands
 CHECK_COST = 500  # about, in evaluations
 
 
@@ -54,11 +55,12 @@ class Planning:
         if kind is not None and not self._postpones(state, kind):
             return with_stint(state, model, kind)
 
-        planned, state = ([], state) if state.is_planning else self._polishing(state)
+        has_news = state.exploration.has_led or state.exploration.is_rugged  # else a planner finds the same sooner
+        planned, state = self._polishing(state) if has_news and not state.is_planning else ([], state)
         if not planned and state.is_planned(model, self.spacing):
             planned, state = placing_goals(state, self.run, model, self.n_points, self.spacing)
-            if not (planned or state.round.moving):
-                planned, state = self._polishing(state)
+            if not (planned or state.round.moving) and polishing.has_holes(state.archive.points, self.n_points):
+                planned, state = self._in_the_holes(state)
         return self._opened(state, planned) if planned or state.round.moving else self._at_last(state)
 
     # The beginning and the end
@@ -104,13 +106,12 @@ class Planning:
         model, exploration = self.model, state.exploration
         if exploration.has_led or model.domain.is_point:
             return None
-        if not state.record.is_reliable:
+        has_inequalities = model.nonlinear and not count(model.equality)  # values alone cannot keep to an equality
+        if not state.record.is_reliable or (has_inequalities and exploration.is_rugged):
             return Kind.THOROUGH
-        if model.lacks_gradients:
-            may_have_islands = count(~model.equality) > 0 and not count(model.equality)
-            cannot_finish = not state.is_planning and self._finishing_cost(state) > model.budget.left
-            has_ripples = exploration.search is not None and exploration.search.has_seen_ripples
-            if has_ripples or may_have_islands or cannot_finish:
+        if model.lacks_gradients and exploration.search is not None and not state.is_planning:
+            most = min(model.budget.left, DEAR_FINISH if has_inequalities else np.inf)
+            if exploration.search.has_seen_ripples or self._finishing_cost(state) > most:
                 return Kind.THOROUGH
         return Kind.CHECK if not exploration.is_checked and (exploration.is_rugged or model.lacks_gradients) else None
 
@@ -125,11 +126,11 @@ class Planning:
 
     def _doubts_units(self, state: FrontState, kind: Kind | None) -> bool:
         model = self.model
-        if state.has_measured_units or len(model.domain.integers):
+        if state.has_measured_units or not len(state.solved.points.X) or len(model.domain.integers):
             return False
         if model.nonlinear and kind is Kind.THOROUGH and not count(doubtful(model.domain)):
             return False  # the front may be tiny only because the rest of it is on other islands
-        return rescaling.doubts_its_units(model, state.archive.points, state.spread, state.record.is_reliable)
+        return rescaling.doubts_its_units(model, state.solved.points, state.spread, state.record.is_reliable)
 
     def _finishing_cost(self, state: FrontState) -> float:
         return state.record.finishing_cost(self.model, self.n_points)
@@ -142,7 +143,7 @@ class Planning:
     # Rounds
 
     def _opened(self, state: FrontState, planned: list[Goals]) -> FrontState:
-        """The state in which the solver has the goals. A round that the budget cuts down does not count as one."""
+        """The state in which the solver has the goals, or as many of a planner's as can be afforded."""
         is_whole = not state.is_planning or sum(len(goals.X) for goals in planned) <= self._affordable
         if not is_whole:
             goals = Goals.join(planned)
@@ -151,7 +152,7 @@ class Planning:
             state.exploration.search is not None and not state.is_planning and not count(doubtful(self.model.domain))
         )
         this_round = rounds.opened(state.round, planned, self.model, state.span, state.may_be_last, is_hurried)
-        record = changed(state.record, rounds=state.record.rounds + (is_whole and len(planned) > 0))
+        record = state.record.before(sum(len(goals.X) for goals in planned), is_whole)
         return changed(state, phase=Phase.SOLVING, round=this_round, record=record)
 
     def _polishing(self, state: FrontState) -> tuple[list[Goals], FrontState]:
@@ -173,6 +174,11 @@ class Planning:
                 return [polishing.polishing_goals(archive, rows, model), *others], state
             state = with_finds(state, Archive.of(polishing.as_critical(archive.points.take(rows))), model)
         return [], state
+
+    def _in_the_holes(self, state: FrontState) -> tuple[list[Goals], FrontState]:
+        """The planner has left out points of the search. It gets one more try with some of them, and then no say."""
+        record = changed(state.record, unfilled=state.record.unfilled + 1, polishings=1)
+        return self._polishing(changed(state, record=record))
 
     def _to_polish(self, state: FrontState) -> tuple[Array, list[Goals], FrontState]:
         """The rows to polish, and other goals for the same round.

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..model.model import Model
 from ..points import Points
-from ..search import excess
+from ..search import Scale, excess, margins
 from ..sqp import Goals
 from ..status import Status
 from ..support.arrays import Array, count, evenly_spaced, largest
@@ -22,6 +22,7 @@ FEW = 24  # points from which a planner can fill in the rest
 MOST_ROUNDS, MOST_ROUNDS_WITH_INTEGERS = 4, 12  # after each stint; a step in an integer leads on to more
 MOST_FOR_A_POINT, MOST_STEPS_FOR_A_POINT = 1800, 25  # the more of so many evaluations and so many steps
 LEAST_ALLOWED = 50  # points
+MOST_COMPARED = 1000  # points of either kind, in looking for holes
 RADIUS = 0.02  # small, so that descent keeps to the basin that the search has found
 NEAR_ZERO = 1e-2  # in units: a variable this small is tried at zero, where a kink would keep descent from arriving
 
@@ -30,6 +31,17 @@ def may_polish(points: Points, record: Record, model: Model) -> bool:
     most_rounds = MOST_ROUNDS_WITH_INTEGERS if len(model.domain.integers) else MOST_ROUNDS
     is_given_up = record.polishings >= most_rounds or (record.is_useless and record.polishings > 0)
     return not is_given_up and count(points.status == Status.UNPROVEN.value) > 0
+
+
+def has_holes(points: Points, n_points: int) -> bool:
+    """Whether some unproven point passes all the others by more than the spacing of an answer."""
+    is_unproven = points.status == Status.UNPROVEN.value
+    if not count(is_unproven):
+        return False
+    Z = Scale.of(points.F).applied(points.F)
+    others = Z[~is_unproven][evenly_spaced(count(~is_unproven), MOST_COMPARED)]
+    spacing = min(n_points, MOST_COMPARED) ** (-1 / (Z.shape[1] - 1))
+    return bool(margins(Z[is_unproven][evenly_spaced(count(is_unproven), MOST_COMPARED)], others).max() > spacing)
 
 
 def worth_their_cost(record: Record, model: Model, n_points: int) -> float:

@@ -15,7 +15,7 @@ from ..support.arrays import changed, count
 from .purposes import IS_LONG_SHOT, Purpose
 
 # Shares of the latest goals that have converged:
-RELIABLE = 0.75  # with this, descent can place a front's points
+RELIABLE = 0.7  # with this, descent can place a front's points
 USEFUL = 0.3  # with less, it is given up
 MEMORY = 6  # goals, after which those before them count for half
 
@@ -41,6 +41,7 @@ class Record:
     # Since the search's last stint:
     rounds: int = 0
     polishings: int = 0  # the rounds that began at its points
+    unfilled: int = 0  # the times that a planner has finished with holes where the search has points
     is_far_ahead: bool = False  # whether those have left the search behind
 
     @property
@@ -60,18 +61,28 @@ class Record:
         measured = NEARER * self.evaluations / max(self.goals, 1)
         return n_points * max(measured, cost_of_a_goal(model, STEPS_NEARBY))
 
+    def before(self, goals: int, is_whole: bool) -> Record:
+        """As a round of so many new goals begins. One that a budget has cut down does not count."""
+        kept = MEMORY / (MEMORY + goals)
+        return changed(
+            self,
+            tried=kept * self.tried,
+            converged=kept * self.converged,
+            steps=kept * self.steps,
+            rounds=self.rounds + (is_whole and goals > 0),
+        )
+
     def after(self, outcomes: Outcomes, before: Points) -> Record:
         """With a round's outcomes. ``before`` is the archive that it began from."""
         counts = ~IS_LONG_SHOT[outcomes.label] & (outcomes.points.status != Status.INFEASIBLE.value)
         status = outcomes.points.status[counts]
         is_proven = outcomes.points.status == Status.CONVERGED.value
         is_end = outcomes.label == Purpose.END.value
-        kept = MEMORY / (MEMORY + len(status))
         return changed(
             self,
-            tried=kept * self.tried + len(status),
-            converged=kept * self.converged + count(is_proven & counts),
-            steps=kept * self.steps + float(outcomes.points.nit @ counts),
+            tried=self.tried + len(status),
+            converged=self.converged + count(is_proven & counts),
+            steps=self.steps + float(outcomes.points.nit @ counts),
             goals=self.goals + len(counts),
             has_met_plateaus=self.has_met_plateaus or count(status == Status.FLAT.value) > 0,
             has_missed_an_end=self.has_missed_an_end
@@ -80,7 +91,7 @@ class Record:
         )
 
     def after_a_stint(self) -> Record:
-        return changed(self, rounds=0, polishings=0, is_far_ahead=False)
+        return changed(self, rounds=0, polishings=0, unfilled=0, is_far_ahead=False)
 
 
 def cost_of_a_goal(model: Model, steps: int) -> int:

@@ -13,6 +13,7 @@ from .state import FrontState
 
 TINY_FRONT = 1e-4  # in units: the solver's fixed lengths then no longer resolve it
 TINY_RANGE = 1e-5  # of an objective's spread over the samples
+RESOLVED = 1e-7  # of a variable's size: differences could not resolve a smaller unit
 KEPT = 6  # of the points that were found in wrong units
 MARGIN = 10  # the new units, as a multiple of a tiny front's extent
 
@@ -25,7 +26,7 @@ def doubts_its_units(model: Model, front: Points, spread: Array, descent_converg
 
 def in_measured_units(state: FrontState, model: Model, rng: np.random.Generator) -> FrontState:
     """Measure the units at the front. If they were wrong, nothing found in them is trusted, except as a start."""
-    front = state.archive.points
+    front = state.solved.points
     unit = _unit_at_the_front(model, front)
     if np.array_equal(unit, model.unit):
         return changed(state, has_measured_units=True)
@@ -43,8 +44,8 @@ def _unit_at_the_front(model: Model, front: Points) -> Array:
     unit = measured_unit(model, middle, wanted=np.ones(len(middle), bool))
     extent = _extent(model, front)
     if 0 < extent < TINY_FRONT and np.array_equal(unit, model.unit):
-        return MARGIN * extent * unit
-    return unit
+        unit = MARGIN * extent * unit
+    return np.where(unit > RESOLVED * np.abs(middle), unit, model.unit)
 
 
 def _extent(model: Model, front: Points) -> float:

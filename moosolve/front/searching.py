@@ -34,7 +34,7 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
     """One turn, whose finds go into the archive."""
     exploration, record = state.exploration, state.record
     assert exploration.search is not None and exploration.stint is not None
-    is_brief = exploration.stint.kind is Kind.CHECK and not model.lacks_gradients
+    is_brief = exploration.stint.kind is Kind.CHECK and not model.nonlinear
     descent_follows = record.is_reliable and not record.has_missed_an_end and model.budget.left == np.inf
     search, X, values = by_values.take_turn(exploration.search, model, rng, is_brief, descent_follows)
     require_bounded(model, X, values)

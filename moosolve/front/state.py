@@ -91,9 +91,9 @@ class FrontState:
     def is_planned(self, model: Model, spacing: str) -> bool:
         """Whether a planner places the answer's points. Else they are chosen among the search's, and polished."""
         record = self.record
-        if len(model.domain.integers) or len(self.solved.points.X) == 0:
+        if len(model.domain.integers) or len(self.solved.points.X) == 0 or record.unfilled > 1:
             return False
-        if not record.is_reliable:  # only its ends can tell whether a front of next to no points is whole
+        if not record.is_reliable:  # but only its ends can tell whether a front of next to no points is whole
             return len(self.archive.points.X) <= model.m and not record.is_useless
         if self.is_planning or spacing != "even" or record.is_far_ahead or count(model.equality):
             return True

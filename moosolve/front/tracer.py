@@ -98,7 +98,7 @@ class FrontTracer(Method[FrontState]):
     def finish(self, run: Run, state: FrontState) -> Points:
         points = self.current(run, state)
         model = run.model.calibrated(state.calibration)
-        if not (state.over and state.is_planned(model, self.spacing)):
+        if not state.over or state.record.is_useless or len(model.domain.integers):
             return points
         return with_polished_ends(points, model, state.span, run.tol)
 

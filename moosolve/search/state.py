@@ -20,7 +20,7 @@ LONGEST_PLAN = 25_000
 LEAST_SIZE, MOST_SIZE = 10, 100
 RELAXED_SIZE = 8
 THOROUGH_PURSUITS = 3  # one within the front, and one at each end of a curve
-PURSUIT_DELAY = 100  # candidates for each variable, before which a pursuit could not learn its covariance
+PURSUIT_DELAY, LEAST_DELAY = 100, 1500  # candidates for each variable and in all, before which a pursuit could not learn its covariance
 
 
 class Source(IntEnum):
@@ -84,7 +84,7 @@ def begin(model: Model, X: Array, known: Sample) -> Search:
     scales = constraint_scales(model, values)
     sample = Sample.join([Trials(model, scales).judged(X, values), known])
     clocks = np.zeros(len(Source))
-    clocks[Source.PURSUIT] = PURSUIT_DELAY * model.domain.n
+    clocks[Source.PURSUIT] = max(PURSUIT_DELAY * model.domain.n, LEAST_DELAY)
     search = Search(
         population=survivors(sample, population_size(model, len(X)))[0],
         relaxed=_relaxed(sample) if model.nonlinear else None,

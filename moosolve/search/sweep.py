@@ -19,6 +19,7 @@ RESOLUTION = 1e-6  # of an axis: a shorter step is not taken
 LEVEL = 1e-9  # of an objective's range: a smaller change is none
 STRAIGHT = 1e-6  # of the slopes: a smaller change of slope is no bend
 RIPPLES = 3  # local minima on one axis
+AWAY, CLOSE = 0.05, 0.2  # of its axis, and of the objectives' ranges: another basin that is worth a try
 MOST_AXES = 100
 MOST_NUMBERS = 4_000_000  # in one batch of points
 RANDOM_MERGES, MERGED_SHARE = 4, 0.75
@@ -41,7 +42,10 @@ def sweep(trials: Trials, leader: Sample, span: Array, others: Array, sweeps: in
     """
     domain = trials.model.domain
     most_axes = clip(MOST_NUMBERS // (FINE_GRID * domain.n), 1, MOST_AXES)
-    axes = rng.permutation(np.flatnonzero(domain.lower < domain.upper))[:most_axes]
+    axes = rng.permutation(np.flatnonzero(domain.lower < domain.upper))
+    if len(axes) > most_axes:  # those along which the front runs come first
+        leading = np.argsort(-(np.ptp(others, axis=0) / trials.length)[axes], kind="stable")[: most_axes // 4]
+        axes = np.concatenate([axes[leading], np.delete(axes, leading)])[:most_axes]
     profiles = _Profiles(trials, leader, span, axes)
     grid = _grid(sweeps)
     profiles.scan(np.ones(len(axes), bool), min(grid, COARSE_GRID), rng)
@@ -53,6 +57,7 @@ def sweep(trials: Trials, leader: Sample, span: Array, others: Array, sweeps: in
         if not profiles.refine(max(basins >> refinement, 1)):
             break
     _merge(trials, profiles, others, rng)
+    _try_other_basins(trials, profiles, others, rng)
     return count(profiles.minima().sum(axis=1) >= RIPPLES) >= len(span)
 
 
@@ -78,6 +83,16 @@ def _merge(trials: Trials, profiles: "_Profiles", others: Array, rng: np.random.
     grafts = others.copy()
     grafts[:, axes] = np.where(takes, merged[winner, axes], others[:, axes])
     trials(grafts)
+
+
+def _try_other_basins(trials: Trials, profiles: "_Profiles", others: Array, rng: np.random.Generator) -> None:
+    """A local minimum that comes second here may be the best elsewhere on the front."""
+    axes, places = profiles.runners_up()
+    if len(axes):
+        picks = rng.integers(len(axes), size=len(others))
+        grafts = others.copy()
+        grafts[np.arange(len(others)), axes[picks]] = places[picks]
+        trials(grafts)
 
 
 def _grid(sweeps: int) -> int:
@@ -143,6 +158,12 @@ class _Profiles:
         is_minimum[:, 1:] &= merit[:, 1:] < merit[:, :-1] - LEVEL
         is_minimum[:, :-1] &= merit[:, :-1] <= merit[:, 1:] + LEVEL
         return is_minimum
+
+    def runners_up(self) -> tuple[Array, Array]:
+        """The variables and places of the local minima that are away from the leader, and not much worse than it."""
+        is_away = np.abs(self.places - self.leader.X[0, self.axes, None]) > AWAY * (self.high - self.low)
+        row, column = np.nonzero(self.minima() & is_away & (self._merit() < CLOSE) & ~self.trades()[:, None])
+        return self.axes[row], self.places[row, column]
 
     def wiggles(self) -> Array:
         """The axes (q,) on which some objective bends both ways."""
