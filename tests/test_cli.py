@@ -155,3 +155,17 @@ def test_a_problem_file_sees_none_of_our_arguments(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["moosolve", "solve", "script.py", "--points", "3", "--save", "f.npz"])
     assert main() == 0
     assert moo.load("f.npz").X.max() == pytest.approx(7)
+
+
+@pytest.mark.parametrize("method", ["pareto-front", "mgda"])
+def test_a_saved_run_goes_on(method):
+    arguments = ["solve", "fonseca", "--points", "8", "--method", method]
+    assert main([*arguments, "--max-iter", "1", "--save", "part"]) == main([*arguments, "--save", "whole"]) == 0
+    assert main([*arguments, "--resume", "part", "--save", "part"]) == 0
+    assert moo.load("part").X.tolist() == moo.load("whole").X.tolist()
+
+
+def test_a_mistake_in_the_problem_keeps_the_old_result():
+    Path("nan.py").write_text("import moosolve\nproblem = moosolve.Problem(lambda x: [float('nan')] * 2, n_var=2)")
+    Path("old").write_text("kept")
+    assert main(["solve", "nan.py", "--save", "old"]) == 2 and Path("old").read_text() == "kept"

@@ -174,6 +174,6 @@ def test_few_points_cost_little():
     assert few < many / 2
 
 
-def test_jumps_end_on_a_surface_with_ragged_edges():
+def test_the_search_ends_on_a_surface_with_ragged_edges():
     for seed in range(3):
         assert moo.pareto_front(DTLZ7(n_obj=5), seed=seed).message == "100 of 100 points converged."

@@ -97,7 +97,7 @@ def test_newtons_equation_is_not_solved_beyond_need():
 
 
 @pytest.mark.parametrize("seed", [43, 58, 80, 88])  # of the first 90, those whose first rounds miss it
-def test_jumps_beyond_the_ends_find_a_last_piece(seed):
+def test_the_check_finds_a_last_piece(seed):
     assert moo.pareto_front(ZDT3(), seed=seed).F[-1, 0] > 0.85
 
 

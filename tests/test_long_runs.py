@@ -98,8 +98,11 @@ def test_max_eval_is_never_exceeded(how, budget):
     assert run.converged.all() or "max_eval" in run.message
     assert (off_segment(run.X[run.converged]) < 1e-4).all()
     np.testing.assert_allclose(run.F, [bowls(x) for x in run.X])
-    if budget > 50:  # a smaller one gives pareto_front fewer samples
-        assert_same(solve(bowls_problem(3, jac=None), how, resume=run), solve(bowls_problem(3, jac=None), how))
+    resumed = solve(bowls_problem(3, jac=None), how, resume=run)
+    if how == "front":  # which its budget has shaped
+        assert len(resumed) == 12 and resumed.converged.all()
+    elif budget > 50:  # a smaller one leaves no room to measure the noise
+        assert_same(resumed, solve(bowls_problem(3, jac=None), how))
 
 
 @both

@@ -11,7 +11,8 @@ from moosolve.problems import ZDT3, Lov1
 from .common import ROOT, assert_same
 from .saved_runs import MORE, RUNS
 
-FORMAT_1 = ROOT / "tests" / "data" / "format-1"
+DATA = ROOT / "tests" / "data"
+FORMAT_1 = DATA / "format-1"
 METHODS = [name for name, run in RUNS.items() if run.method is not None]
 FRONTS = [name for name, run in RUNS.items() if run.method is None]
 
@@ -22,7 +23,7 @@ def entries(path):
     return json.loads(arrays.pop("header").item()), arrays
 
 
-@pytest.mark.parametrize("path", sorted(FORMAT_1.iterdir()), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(DATA.glob("*/*.npz")), ids=lambda path: path.stem)
 def test_every_file_opens_whole_and_saves_whole(path):
     header, arrays = entries(path)
     result = moo.load(path)
@@ -77,6 +78,16 @@ def test_pareto_front_goes_on_from_all_the_points(name, stage):
     front = run._replace(problem=spied)(resume=earlier)
     assert front.message == f"{run.size} of {run.size} points converged." and front.nfev > earlier.nfev
     assert {x.tobytes() for x in entries(path)[1]["live/X"]} <= {x.tobytes() for x in np.vstack(seen)}
+
+
+@pytest.mark.parametrize("path", sorted(DATA.glob("checkpoint-*/*-unfinished.npz")), ids=lambda path: path.stem)
+def test_later_checkpoints_resume(path):
+    name = path.stem.removesuffix("-unfinished")
+    run, later = RUNS[name], path.with_name(f"{name}-later.npz")
+    if later.exists():
+        np.testing.assert_allclose(run(resume=moo.load(path), max_iter=MORE).X, moo.load(later).X, rtol=1e-9, atol=1e-9)
+    else:
+        assert run(resume=moo.load(path)).message == f"{run.size} of {run.size} points converged."
 
 
 def rewritten(path, change):

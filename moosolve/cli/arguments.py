@@ -28,9 +28,10 @@ def make_parser() -> argparse.ArgumentParser:
     solve.add_argument("--spacing", choices=["even", "hypervolume"], help="of pareto-front")
     solve.add_argument("--csv", type=Path, metavar="FILE", help="write the points as a table")
     solve.add_argument("--save", type=Path, metavar="FILE", help="keep the whole result, also as the run goes")
+    solve.add_argument("--resume", type=Path, metavar="FILE", help="go on from a file that --save wrote")
 
     compare = choices.add_parser("compare", help="run every method on one problem")
-    compare.set_defaults(run=commands.compare, spacing=None, csv=None, save=None)
+    compare.set_defaults(run=commands.compare, spacing=None, csv=None, save=None, resume=None)
     _add_shared_arguments(compare)
 
     listing = choices.add_parser("list", help="name the built-in problems and the methods")

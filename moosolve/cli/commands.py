@@ -12,6 +12,7 @@ from ..model.problem import Problem
 from ..problems import PROBLEMS, get_problem
 from ..results import files
 from ..results.result import Result
+from ..results.result import load as load_result
 from ..results.tables import aligned
 from ..solve import minimize, pareto_front
 from ..status import Status
@@ -30,11 +31,14 @@ DISTINCT_DECIMALS = 9  # points that agree to this many, in scaled objectives, c
 def _run(problem: Problem, options: argparse.Namespace, method: str, step: str | None = None) -> Result:
     shared = {name: vars(options)[name] for name in ("seed", "tol", "max_iter", "max_time", "max_eval", "workers")}
     shared["checkpoint"] = checkpoint_of(options)
+    shared["resume"] = options.resume and load_result(options.resume)
     if method == FRONT:
         return pareto_front(problem, options.points, spacing=options.spacing or "even", **shared)
     if method == "selection":
         return minimize(problem, SelectionGCGMMO(pop_size=options.points), **shared)
-    return minimize(problem, GCGMMO(step=step) if step else method, n_starts=options.points, **shared)
+    return minimize(
+        problem, GCGMMO(step=step) if step else method, n_starts=None if options.resume else options.points, **shared
+    )
 
 
 def _exit_status(result: Result) -> int:
@@ -53,7 +57,7 @@ def solve(options: argparse.Namespace) -> int:
         result = _run(problem, options, method, options.step)
     except BaseException as error:
         partial = vars(error).get("partial_result")
-        if partial is not None and partial.checkpoint is not None:
+        if partial is not None and np.isfinite(partial.F).any():
             write(partial, problem, options)
         raise
     write(result, problem, options)

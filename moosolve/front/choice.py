@@ -10,28 +10,34 @@ from .polyline import Polyline, nearest_position
 from .spreading import completed, nearest
 
 # As shares of the points' spacing:
-STAND_IN = 0.5  # a proven point this near is preferred to an unproven one,
+STAND_IN = 0.3  # a proven point this near is preferred to an unproven one,
 STAND_IN_FOR_AN_END = 0.02
 FAR_STAND_IN, MOSTLY_PROVEN = 2, 0.8  # or this near, once there are proven ones for this share of the answer
 GAP = 1.5  # a longer interval of a curve is a gap
 GAP_PASSES = 3  # leaving out the gaps shortens the spacing, which can show more of them
 
 
-def spread_rows(points: Points, k: int, spacing: str) -> Array:
-    """At most k rows, in order. Proven points stand in for unproven ones near them."""
+def spread_rows(points: Points, k: int, spacing: str, prefers_proof: bool = False) -> Array:
+    """At most k rows, in order. Proven points stand in for unproven ones near them, or further off if need be."""
     rows = _spread(points.F, k, spacing)
     is_proven = points.status == Status.CONVERGED.value
     if len(rows) == len(points.F) or len(rows) < 2 or count(is_proven) in (0, len(is_proven)):
         return rows
     Z = Scale.of(points.F).applied(points.F)
-    step = np.median(_distances(Z[rows], Z[rows], nth=2))
-    reach = np.full(len(Z), FAR_STAND_IN if count(is_proven) >= MOSTLY_PROVEN * k else STAND_IN)
-    reach[Z.argmin(axis=0)] = STAND_IN_FOR_AN_END
-    is_usable = is_proven | (_distances(Z, Z[is_proven], nth=1) > reach * step)
-    usable = np.flatnonzero(is_usable)
-    if len(usable) < k:
-        return completed(Z, usable, k, with_ends=False)
-    return usable[_spread(points.F[usable], k, spacing)]
+    distance = _distances(Z, Z[is_proven], nth=1) / np.median(_distances(Z[rows], Z[rows], nth=2))
+    is_needed = is_proven.copy()
+    is_needed[Z.argmin(axis=0)] |= distance[Z.argmin(axis=0)] > STAND_IN_FOR_AN_END
+
+    def with_stand_ins(reach: float) -> Array:
+        usable = np.flatnonzero(is_needed | (distance > reach))
+        if len(usable) < k:
+            return completed(Z, usable, k, with_ends=False)
+        return usable[_spread(points.F[usable], k, spacing)]
+
+    rows = with_stand_ins(STAND_IN)
+    if prefers_proof and count(is_proven) >= MOSTLY_PROVEN * k and not is_needed[rows].all():
+        return with_stand_ins(FAR_STAND_IN)
+    return rows
 
 
 def gaps(line: Polyline, k: int) -> Array:

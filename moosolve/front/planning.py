@@ -30,7 +30,8 @@ from .state import FrontState, Phase
 
 FIRST_ROUND_SHARE = 0.3  # the most of a budget that the first round should take, while the search still gains
 LEAST_GOALS = 4  # in a round, however little of the budget is left
-DEAR_FINISH = 3000  # evaluations: before so many are spent on constrained points, the search looks for islands
+DEAR = 30  # evaluations for each point: before descent spends more under constraints, the search looks for islands
+QUICK_ROUNDS = 3  # of descent, in which most fronts are finished
 CHECK_COST = 500  # about, in evaluations
 
 
@@ -110,14 +111,15 @@ class Planning:
         if not state.record.is_reliable or (has_inequalities and exploration.is_rugged):
             return Kind.THOROUGH
         if model.lacks_gradients and exploration.search is not None and not state.is_planning:
-            most = min(model.budget.left, DEAR_FINISH if has_inequalities else np.inf)
+            most = min(model.budget.left, DEAR * self.n_points if has_inequalities else np.inf)
             if exploration.search.has_seen_ripples or self._finishing_cost(state) > most:
                 return Kind.THOROUGH
         return Kind.CHECK if not exploration.is_checked and (exploration.is_rugged or model.lacks_gradients) else None
 
     def _postpones(self, state: FrontState, kind: Kind) -> bool:
-        """A check comes last if descent needs the rest of the budget."""
-        return kind is Kind.CHECK and self.model.budget.left < CHECK_COST + self._finishing_cost(state)
+        """A check comes last if descent needs the rest of the budget, or with derivatives may finish as quickly."""
+        is_quick = not self.model.lacks_gradients and state.record.rounds <= QUICK_ROUNDS
+        return kind is Kind.CHECK and (is_quick or self.model.budget.left < CHECK_COST + self._finishing_cost(state))
 
     def _waits(self, state: FrontState, kind: Kind | None) -> bool:
         """Whether the next decision needs the goals that still move. A planner's do not."""
@@ -178,7 +180,8 @@ class Planning:
     def _in_the_holes(self, state: FrontState) -> tuple[list[Goals], FrontState]:
         """The planner has left out points of the search. It gets one more try with some of them, and then no say."""
         record = changed(state.record, unfilled=state.record.unfilled + 1, polishings=1)
-        return self._polishing(changed(state, record=record))
+        planned, state = self._polishing(changed(state, record=record))
+        return self._in_the_holes(state) if not planned and record.unfilled == 1 else (planned, state)
 
     def _to_polish(self, state: FrontState) -> tuple[Array, list[Goals], FrontState]:
         """The rows to polish, and other goals for the same round.

@@ -4,10 +4,10 @@ import numpy as np
 
 from ..model.model import Model
 from ..points import Points
-from ..search import Scale, excess, margins
+from ..search import Scale, margins
 from ..sqp import Goals
 from ..status import Status
-from ..support.arrays import Array, count, evenly_spaced, largest
+from ..support.arrays import Array, count, evenly_spaced
 from .aims import EDGE, Aims
 from .archive import Archive
 from .choice import gaps, spread_rows
@@ -24,7 +24,6 @@ MOST_FOR_A_POINT, MOST_STEPS_FOR_A_POINT = 1800, 25  # the more of so many evalu
 LEAST_ALLOWED = 50  # points
 MOST_COMPARED = 1000  # points of either kind, in looking for holes
 RADIUS = 0.02  # small, so that descent keeps to the basin that the search has found
-NEAR_ZERO = 1e-2  # in units: a variable this small is tried at zero, where a kink would keep descent from arriving
 
 
 def may_polish(points: Points, record: Record, model: Model) -> bool:
@@ -55,7 +54,7 @@ def worth_their_cost(record: Record, model: Model, n_points: int) -> float:
 def rows_of_the_answer(points: Points, record: Record, n_points: int, spacing: str) -> Array:
     """Where descent mostly converges, another point takes the place of one at which it has not."""
     hopeful = np.flatnonzero((points.status != Status.STALLED.value) | (not record.is_reliable))
-    return hopeful[spread_rows(points.take(hopeful), n_points, spacing)]
+    return hopeful[spread_rows(points.take(hopeful), n_points, spacing, prefers_proof=record.is_slow)]
 
 
 def outline_of(archive: Archive, n_points: int) -> tuple[Array, CurveState, list[Goals]]:
@@ -80,9 +79,8 @@ def polishing_goals(archive: Archive, rows: Array, model: Model) -> Goals:
     X = archive.points.X
     modelled = np.flatnonzero(archive.curvature.trust)
     lenders = modelled[nearest(X[modelled] / model.unit, X[rows] / model.unit)[1][:, 0]] if len(modelled) else rows
-    starts = _at_zero_where_better(model, archive.points.take(rows))
     curvature = archive.curvature.take(lenders)
-    return Goals.new(starts, model.m, tolerance=np.inf, radius=RADIUS, label=Purpose.POLISH, curvature=curvature)
+    return Goals.new(X[rows], model.m, tolerance=np.inf, radius=RADIUS, label=Purpose.POLISH, curvature=curvature)
 
 
 def as_tried(archive: Archive, rows: Array) -> Archive:
@@ -94,18 +92,3 @@ def as_critical(points: Points) -> Points:
     """Feasible points that have no continuous variable, and so nothing left for descent to prove."""
     k = len(points.X)
     return points.replace(status=np.full(k, Status.CONVERGED.value), criticality=np.zeros(k))
-
-
-def _at_zero_where_better(model: Model, points: Points) -> Array:
-    """The points (k, n), with their smallest variables at zero if that is feasible and gains more than it loses."""
-    X = points.X.copy()
-    is_small = (X != 0) & (np.abs(X) < NEAR_ZERO * model.unit) & (model.domain.lower < 0) & (model.domain.upper > 0)
-    rows = np.flatnonzero(largest(is_small))
-    if len(rows) == 0 or model.domain.sets:
-        return X
-    snapped = np.where(is_small[rows], 0.0, X[rows])
-    values = model.joint_values(snapped)
-    change = (values[:, : model.m] - points.F[rows]) / (np.ptp(points.F, axis=0) + model.noise.error(points.F[rows]))
-    is_better = (change.sum(axis=1) <= 0) & ~excess(model, values).any(axis=1)
-    X[rows[is_better]] = snapped[is_better]
-    return X

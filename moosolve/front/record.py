@@ -91,7 +91,17 @@ class Record:
         )
 
     def after_a_stint(self) -> Record:
-        return changed(self, rounds=0, polishings=0, unfilled=0, is_far_ahead=False)
+        """What goals have cost is kept only as a price."""
+        kept = min(MEMORY / max(self.goals, 1), 1.0)
+        return changed(
+            self,
+            goals=round(kept * self.goals),
+            evaluations=round(kept * self.evaluations),
+            rounds=0,
+            polishings=0,
+            unfilled=0,
+            is_far_ahead=False,
+        )
 
 
 def cost_of_a_goal(model: Model, steps: int) -> int:

@@ -10,6 +10,7 @@ from ..support.arrays import changed
 from .archive import Archive
 from .exploration import Kind, Mark, Outlook, Stint, after_a_turn, beaten_share
 from .finds import as_points, trimmed
+from .polishing import has_holes
 from .state import FrontState
 
 CHECKING_SWEEPS = 4  # after descent, the search sweeps as finely as after so many
@@ -27,7 +28,7 @@ def with_stint(state: FrontState, model: Model, kind: Kind) -> FrontState:
         search = search.sweeping_next(CHECKING_SWEEPS)
     stint = Stint(kind, Mark.of(search, len(state.archive.points.X)))
     exploration = changed(state.exploration, search=search, stint=stint)
-    return changed(state, exploration=exploration, record=state.record.after_a_stint(), is_planning=False)
+    return changed(state, exploration=exploration)
 
 
 def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.Generator) -> FrontState:
@@ -53,4 +54,6 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
         has_reserve=0 < finishing_cost < MOST_RESERVE * model.budget.horizon and not exploration.has_led,
     )
     exploration = after_a_turn(exploration, search, model, outlook)
+    if exploration.stint is None and (exploration.has_led or outlook.beaten or has_holes(archive.points, n_points)):
+        state = changed(state, record=record.after_a_stint(), is_planning=False)
     return changed(state, archive=archive, exploration=exploration, iteration=state.iteration + 1)

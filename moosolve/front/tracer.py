@@ -89,7 +89,7 @@ class FrontTracer(Method[FrontState]):
         points = state.archive.points
         is_unproven = points.status == Status.UNPROVEN.value
         if count(is_unproven) and not (state.over and state.is_planned(model, self.spacing)):
-            points = points.take(spread_rows(points, self.n_points, self.spacing))
+            points = points.take(spread_rows(points, self.n_points, self.spacing, prefers_proof=state.over))
         else:
             planner = state.planner(self.spacing)
             points = planner.archive.points.take(planner.choose(self.n_points)) if planner else state.solved.points

@@ -11,6 +11,8 @@ from ..support.arrays import Array
 from .calling import OutOfBudget
 from .ledger import Entries, Ledger, fingerprints
 
+SAME = 1e-6  # the relative difference that rounding may leave between two calls
+
 # Gets points and a function that enters the values of the next few, which it calls as they arrive.
 Evaluation = Callable[[Array, Callable[[Array], None]], None]
 
@@ -86,10 +88,14 @@ class Budget:
         return self.ledger.values([self.ledger.row_of[name] for name in fingerprints(X).tolist()])
 
     def take_in(self, X: Array, values: Array) -> None:
-        """Enter values that have been counted already."""
+        """Enter a run's first values, which are counted already. An earlier ledger is kept if it begins with them."""
         keys, rows = np.unique(fingerprints(X), return_index=True)
-        self.ledger.add(keys, values[rows])
-        self.asked = len(self.ledger)
+        earlier = self.entries()
+        is_same = np.array_equal(earlier.keys[: len(keys)], keys) and earlier.values.shape[1] == values.shape[1]
+        if not (is_same and np.allclose(earlier.values[: len(keys)], values[rows], rtol=SAME, atol=0, equal_nan=True)):
+            self.horizon -= len(self.ledger)
+            self.ledger = Ledger(Entries(keys, values[rows], 0))
+        self.asked = len(keys)
 
     def settle(self, forget: bool = False) -> None:
         """Note that the run has reached a whole state."""
@@ -104,8 +110,12 @@ class Budget:
         """All that a resumed run should be handed."""
         return self.ledger.entries(self.settled)
 
-    def take_over(self, paid: Entries | None, forgotten: int) -> None:
-        """Go on from an earlier run's ledger, in place of the present one."""
+    def carry_on(self, nfev: int, njev: int, ngrad: int, paid: Entries | None, forgotten: int) -> None:
+        """Go on from an earlier run's counts, and from its ledger in place of the present one."""
+        self.max_eval += nfev
+        self.nfev += nfev
+        self.njev = njev
+        self.ngrad = ngrad
         self.ledger = Ledger(paid)
         self.forgotten = forgotten
         self.asked = self.settled = 0 if paid is None else paid.settled

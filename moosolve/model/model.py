@@ -259,6 +259,10 @@ class Model:
 
     def _raw_joint_jacobian(self, X: Array, values: Array | None = None, order: Order = Order.SECOND) -> Array:
         simulation = self.simulation
+        if self._whole_jacobian is not None:
+            returned = self._run(self._whole_jacobian, X)
+            self.budget.njev += len(X)
+            return simulation.gradients(returned, *X.shape)
         if simulation.jac is not None:
             own = self.own_gradients(X)
             others = [self.constraint_gradients(c, X, order) for c in simulation.constraints]
@@ -288,6 +292,10 @@ class Model:
         beside = np.where(beside == X[rows], np.minimum(beside + margin, high), beside)
         J[rows] = np.where(np.isfinite(J[rows]), J[rows], jacobian(beside))
         return J
+
+    @cached_property
+    def _whole_jacobian(self) -> Function | None:
+        return self.simulation.whole_jacobian(self.domain.n)
 
     @cached_property
     def _twins(self) -> dict[Calibration, Model]:

@@ -87,6 +87,19 @@ class Simulation:
             return None
         return replace(self.fun, call=InTurn(functions, self._sizes), shape=(sum(self._sizes),))
 
+    def whole_jacobian(self, n: int) -> Function | None:
+        """One function for all the gradients in n variables, if they are all given, by functions of one point."""
+        functions = tuple(jac for jac in (self.jac, *(c.jac for c in self.constraints)) if jac and not jac.vectorized)
+        if not self.constraints or len(functions) <= len(self.constraints):
+            return None
+        return replace(functions[0], call=InTurn(functions, tuple(size * n for size in self._sizes)))
+
+    def gradients(self, returned: Array, k: int, n: int) -> Array:
+        """The gradients (k, r, n) from what `whole_jacobian` returned for k points."""
+        own, *others = np.split(returned.reshape(k, -1, n), np.cumsum(self._sizes)[:-1], axis=1)
+        of_constraints = [c.gradients(J, k, n) for c, J in zip(self.constraints, others, strict=True)]
+        return np.hstack([self.own_gradients(own, k, n), *of_constraints])
+
     def returned(self, run: Runner, X: Array) -> Array:
         """What the functions return at X, side by side."""
         if self.whole is not None:

@@ -34,8 +34,8 @@ def require_replaceable(path: PathLike) -> None:
     """Refuse, before a run, a path that could not be written again and again."""
     if not isinstance(path, PathLike):
         raise TypeError(f"checkpoint must be a path, not {path!r:.60}")
-    if is_stream(path) or not Path(path).resolve().parent.is_dir():
-        raise ValueError(f"cannot keep a checkpoint at {path}: it is not a plain file, or its folder does not exist")
+    if is_stream(path) or not os.access(Path(path).resolve().parent, os.W_OK):
+        raise ValueError(f"cannot keep a checkpoint at {path}: it needs a plain file in a folder that can be written")
 
 
 def is_open_as(path: PathLike, descriptor: int) -> bool:

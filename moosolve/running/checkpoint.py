@@ -39,7 +39,7 @@ class Settings:
 @dataclass(frozen=True)
 class RunCheckpoint:
     settings: Settings
-    state: Any  # the last whole one, of the method's `state_type`
+    state: Any  # the last whole one, of the method's `state_type`, or a `Beginning`
 
     def packed(self) -> Packed:
         state = self.state
@@ -47,7 +47,9 @@ class RunCheckpoint:
             state = replace(state, finished=(Points.join(state.finished),))
         arrays: dict[str, Array] = {}
         entry = {"settings": pack(self.settings, arrays, "settings"), "state": pack(state, arrays, "state")}
-        return Packed({ENTRY: {"version": VERSION} | entry}, {ENTRY: arrays})
+        return Packed(
+            {ENTRY: {"version": VERSION, "has_begun": not isinstance(state, Beginning)} | entry}, {ENTRY: arrays}
+        )
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,14 @@ class Restart:
     """Stands for a state that this version has no use for: the run begins again from all its points."""
 
     X: Array
+
+
+@dataclass(frozen=True)
+class Beginning:
+    """Stands for the state of a run that had none yet. It begins again, and finds its values in the ledger."""
+
+    given: Array | None
+    n_starts: int
 
 
 def read_settings(packed: Packed) -> Settings:
@@ -74,7 +84,7 @@ def read_state(packed: Packed, method: Method) -> Any:
     entry, arrays = packed.header[ENTRY], packed.groups[ENTRY]
     if entry["version"] == 2 and method.state_type is FrontState:
         return Restart(np.vstack([a for path, a in arrays.items() if POINTS_OF_VERSION_2.fullmatch(path)]))
-    return unpack(method.state_type, entry["state"], arrays)
+    return unpack(method.state_type if entry.get("has_begun", True) else Beginning, entry["state"], arrays)
 
 
 def _state_of_version_1(packed: Packed, method: Method) -> State | Generation | Restart:

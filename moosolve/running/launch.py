@@ -25,9 +25,10 @@ from ..status import Status
 from ..support import checks
 from ..support.arrays import Array
 from . import resuming
-from .checkpoint import Restart, Settings
+from .checkpoint import Beginning, Restart, RunCheckpoint, Settings
 from .loop import Loop
 from .reporting import unevaluated
+from .saving import Saver
 
 MOST_NUMBERS = 200_000_000  # starts × variables
 DEFAULT_TOL = 1e-6
@@ -99,23 +100,32 @@ def _begin(problem: Problem, method: Method, n_starts: int, options: Options, bu
     specification, domain = problem.as_it_is_now(None if given is None else given.shape[1])
     if n_starts * domain.n > MOST_NUMBERS:
         raise ValueError(f"{n_starts:,} points of {domain.n:,} variables exceed {MOST_NUMBERS:,} numbers")
+    seed = options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed
+    usual_tol = DEFAULT_TOL if domain.is_batched else DEFAULT_CONIC_TOL
+    settings = Settings(method.signature(), int(seed), usual_tol if options.tol is None else options.tol, None)
+
+    def snapshot() -> Result:
+        result = unevaluated(np.empty((0, domain.n)) if given is None else given, specification, budget)
+        result.checkpoint = RunCheckpoint(replace(settings, paid=budget.entries()), Beginning(given, n_starts))
+        return result
+
+    saver = Saver(options.checkpoint)
     try:
         x = origin_of(domain, None if given is None else given[0])
         model = outline(specification, domain, Workers(options.workers), budget, x)
         method.check(model)
+        budget.on_values = saver.watching(snapshot)
         model, calibration = _measured(model, method, x)
         X = None if given is None else model.subproblems.project(given)
 
-        seed = options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed
-        tol = DEFAULT_TOL if domain.is_batched else DEFAULT_CONIC_TOL
-        settings = Settings(method.signature(), int(seed), tol, calibration)
-        loop = _loop(model, method, settings, options, done=0)
+        loop = _loop(model, method, replace(settings, calibration=calibration), options, done=0)
         if X is not None and (outside := int((np.abs(X - given) > MOVED * model.unit).any(axis=1).sum())):
             loop.remark = f"{outside} of the starts lay outside the set, and were moved to its nearest point."
         state = method.start(loop.run, X, n_starts)
     except BaseException as error:
-        X = np.empty((0, domain.n)) if given is None else given
-        vars(error)["partial_result"] = unevaluated(X, specification, budget)
+        partial = vars(error)["partial_result"] = snapshot()
+        if saver.has_saved or isinstance(error, KeyboardInterrupt):
+            saver.save(partial)
         raise
     loop.record(state)
     return loop, state
@@ -126,6 +136,11 @@ def _resume(
 ) -> tuple[Loop, Any]:
     """Check that the run is the same one, and carry its counts on."""
     settings, state = resuming.opened(earlier, method, options.tol)
+    if isinstance(state, Beginning):
+        budget.carry_on(earlier.nfev, earlier.njev, earlier.ngrad, settings.paid, settings.forgotten)
+        tol = settings.tol if options.tol is None else options.tol
+        again = replace(options, resume=None, x0=state.given, seed=settings.seed, tol=tol)
+        return _begin(problem, method, state.n_starts, again, budget)
     specification, domain = problem.as_it_is_now(earlier.X.shape[1])
     x = origin_of(domain, None)
     checked = resuming.checked_rows(earlier, domain)[: int(min(budget.max_eval, resuming.CHECKED_POINTS))]
@@ -139,11 +154,7 @@ def _resume(
     with budget.without_deadline():
         resuming.require_same_problem(model, earlier, checked, settings)
 
-    budget.max_eval += earlier.nfev
-    budget.nfev += earlier.nfev
-    budget.njev = earlier.njev
-    budget.ngrad = earlier.ngrad
-    budget.take_over(settings.paid, settings.forgotten)
+    budget.carry_on(earlier.nfev, earlier.njev, earlier.ngrad, settings.paid, settings.forgotten)
     loop = _loop(model, method, settings, options, done=0 if isinstance(state, Restart) else state.iteration)
     if isinstance(state, Restart):
         state = method.start(loop.run, state.X, n_starts)
@@ -178,7 +189,7 @@ def _loop(model: Model, method: Method, settings: Settings, options: Options, do
         last_iteration=np.inf if max_iter is None else done + max_iter,
         watched=bool(recorder or options.callback),
     )
-    return Loop(method, run, settings, recorder, options.callback, options.progress, options.checkpoint)
+    return Loop(method, run, settings, recorder, options.callback, options.progress, Saver(options.checkpoint))
 
 
 def _given_starts(x0: Any) -> Array | None:

@@ -1,8 +1,6 @@
 """The one iteration loop: budgets, history, progress, callbacks and interrupts, for every method."""
 
 import sys
-import time
-import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -13,16 +11,14 @@ import numpy as np
 from ..methods.base import Method, Run
 from ..model.calling import OutOfBudget
 from ..points import Points
-from ..results.files import PathLike
 from ..results.history import Recorder
 from ..results.result import Result
 from ..status import Status
 from .checkpoint import RunCheckpoint, Settings
 from .reporting import as_result, summary
+from .saving import Saver
 
 QUIET_SECONDS = 2.0  # a run that ends sooner shows no progress bar
-LEAST_SECONDS_BETWEEN_SAVES = 1.0
-SAVING_SHARE = 0.02  # the most of a run's time that its checkpoints take
 
 
 @dataclass
@@ -35,28 +31,25 @@ class Loop:
     recorder: Recorder | None
     callback: Callable[[Result], Any] | None
     progress: bool | None
-    checkpoint: PathLike | None
+    saver: Saver
     remark: str = ""
     _whole: Any = None  # the last state whose values match its points
-    _next_save: float = -np.inf
 
     def __call__(self, state: Any) -> Result:
         self._whole = state
         budget = self.run.model.budget
         budget.settle(forget=not self.method.revisits_points)
-        if self.checkpoint is not None:
-            budget.on_values = self._save_if_due
+        budget.on_values = self.saver.watching(lambda: self._snapshot(self._whole, Status.STOPPED))
         try:
-            self._save_if_due()
             result = self._iterate(state)
         except OutOfBudget as stop:
             result = self._snapshot(self._whole, stop.status)
         except BaseException as error:
             partial = vars(error)["partial_result"] = self._snapshot(self._whole, Status.STOPPED)
             error.add_note("The points so far are in this exception's .partial_result (at a prompt, sys.last_value's).")
-            self._save(partial)
+            self.saver.save(partial)
             raise
-        self._save(result)
+        self.saver.save(result)
         return result
 
     def _iterate(self, state: Any) -> Result:
@@ -71,31 +64,13 @@ class Loop:
                 if state.iteration == iteration:
                     continue
                 self.record(state)
+                if run.model.budget.on_values:  # a method may take many steps without values
+                    run.model.budget.on_values()
                 if bar is not None:
                     bar.update()
                 if self.callback and _is_true(self.callback(self._snapshot(state, Status.RUNNING))):
                     return self._snapshot(state, Status.STOPPED)
         return self._result(method.finish(run, state), state, Status.MAX_ITER)
-
-    def _save_if_due(self) -> None:
-        """Save the last whole state, with the values since. A failure is fatal only before anything is at stake."""
-        began = time.monotonic()
-        if self.checkpoint is None or began < self._next_save:
-            return
-        snapshot = self._snapshot(self._whole, Status.STOPPED)
-        if self._next_save == -np.inf:
-            snapshot.save(self.checkpoint)
-        else:
-            self._save(snapshot)
-        self._next_save = began + max(LEAST_SECONDS_BETWEEN_SAVES, (time.monotonic() - began) / SAVING_SHARE)
-
-    def _save(self, result: Result) -> None:
-        if self.checkpoint is None:
-            return
-        try:
-            result.save(self.checkpoint)
-        except OSError as error:  # a full disk must not cost the run
-            warnings.warn(f"the checkpoint could not be saved: {error}", RuntimeWarning, stacklevel=2)
 
     def record(self, state: Any) -> None:
         """Add the state to the history, if one is kept."""

@@ -11,7 +11,7 @@ from .trials import Trials
 from .variation import Operator, children
 
 SCARCE = 1500  # evaluations: a budget up to this is worth the time that models take
-BATCHES, LEAST_BATCH = 25, 4  # into which they cut it
+BATCHES, LEAST_BATCH = 25, 8  # into which they cut it; a smaller batch would leave workers idle
 MOST_VARIABLES = 40
 MOST_POINTS = 400  # to which a model is fitted: the latest
 GENERATIONS, SIZE, CHILDREN = 10, 60, 150  # of the evolution on the model

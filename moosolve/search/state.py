@@ -20,7 +20,8 @@ LONGEST_PLAN = 25_000
 LEAST_SIZE, MOST_SIZE = 10, 100
 RELAXED_SIZE = 8
 THOROUGH_PURSUITS = 3  # one within the front, and one at each end of a curve
-PURSUIT_DELAY, LEAST_DELAY = 100, 1500  # candidates for each variable and in all, before which a pursuit could not learn its covariance
+# Candidates for each variable, and in all, before the first pursuit. Until then the other sources gain far more.
+PURSUIT_DELAY, LEAST_DELAY = 100, 1500
 
 
 class Source(IntEnum):

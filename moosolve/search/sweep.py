@@ -135,7 +135,7 @@ class _Profiles:
         """Add a point beside each axis's best local minima of the objectives' sum. False if none needs one."""
         each, places = self._each, self.places
         merit = self._merit()
-        is_minimum = self.minima()
+        is_minimum = self.minima() & ~self._is_trade()  # which is another point of the front, not a better one
         at = np.argsort(np.where(is_minimum, merit, np.inf), axis=1, kind="stable")[:, :basins]
         last = np.isfinite(places).sum(axis=1, keepdims=True) - 1
 
@@ -174,13 +174,16 @@ class _Profiles:
 
     def trades(self) -> Array:
         """The axes (q,) on which one objective rises where another falls."""
-        return largest((largest(self.changes) > LEVEL) & (smallest(self.changes) < -LEVEL))
+        return largest(self._is_trade())
 
     def best(self) -> tuple[Array, Array]:
         """Each axis's best place (q,) at which no objective is worse, and by how much their sum falls there."""
         fall = np.where(largest(self.changes) <= LEVEL, -self.changes.sum(axis=2), 0.0)
         at = fall.argmax(axis=1)[:, None]
         return self.places[self._each, at][:, 0], np.maximum(fall[self._each, at][:, 0], 0.0)
+
+    def _is_trade(self) -> Array:
+        return (largest(self.changes) > LEVEL) & (smallest(self.changes) < -LEVEL)
 
     def _merit(self) -> Array:
         merit = self.changes.sum(axis=2)

@@ -8,10 +8,10 @@ from ..criticality import certify
 from ..model.model import Model
 from ..points import Points
 from ..status import Status
-from ..support.arrays import Array, Batch, count, finite_rows
+from ..support.arrays import Array, Batch, count, finite_rows, keep, largest
 from . import settings
 from .curvature import Curvature
-from .iterates import Iterates, is_feasible
+from .iterates import Iterates, differentiate, evaluate, is_feasible
 
 
 @dataclass
@@ -65,6 +65,8 @@ def conclude(
     is_stuck = stopped.is_stuck
     is_infeasible = points.status == Status.INFEASIBLE.value
     has_nothing_easier = stopped.is_at_a_kink | (is_stuck & (stopped.goal.tolerance == np.inf))
+    if count(is_stuck):
+        has_nothing_easier &= ~largest(_is_near_zero(model, stopped.X))
     again = ((points.status == Status.STALLED.value) & ~has_nothing_easier) | (is_infeasible & ~stopped.is_broken)
     again &= (stopped.refusals < np.where(is_stuck, 1, settings.MOST_REFUSALS)) & may_evaluate
     if not count(again):
@@ -74,11 +76,12 @@ def conclude(
 
 def _another_try(model: Model, iterates: Iterates, is_stuck: Array, is_infeasible: Array) -> Iterates:
     """A stuck goal settles for any critical point. An infeasible one drops its objectives, to restore feasibility."""
+    iterates, has_moved = _at_zero(model, iterates, is_stuck & ~is_infeasible)
     goal = iterates.goal
     keeps_row = ~is_infeasible[:, None] | (np.arange(goal.blend.shape[1]) >= model.m)
     return iterates.replace(
         goal=goal.replace(
-            blend=goal.blend * keeps_row[:, :, None], tolerance=np.where(is_stuck, np.inf, goal.tolerance)
+            blend=goal.blend * keeps_row[:, :, None], tolerance=np.where(is_stuck & ~has_moved, np.inf, goal.tolerance)
         ),
         radius=np.maximum(iterates.radius, settings.RADIUS_AFTER_REFUSAL),
         curvature=iterates.curvature.replace(step_size=np.where(is_stuck, np.inf, iterates.curvature.step_size)),
@@ -88,3 +91,25 @@ def _another_try(model: Model, iterates: Iterates, is_stuck: Array, is_infeasibl
         stalls=np.zeros(len(is_stuck), int),
         kink_steps=np.zeros(len(is_stuck), int),
     )
+
+
+def _is_near_zero(model: Model, X: Array) -> Array:
+    domain = model.domain
+    may_be_zero = (domain.lower < 0) & (domain.upper > 0) & (not domain.sets)
+    return may_be_zero & (X != 0) & (np.abs(X) < settings.KINK_STEP * model.unit)
+
+
+def _at_zero(model: Model, iterates: Iterates, is_stuck: Array) -> tuple[Iterates, Array]:
+    """Stuck goals with their tiny variables at zero, where the kinks of abs and norms lie, and which (k,) those are."""
+    is_tiny = _is_near_zero(model, iterates.X) & is_stuck[:, None]
+    rows = np.flatnonzero(largest(is_tiny))
+    if len(rows):
+        X = np.where(is_tiny[rows], 0.0, iterates.X[rows])
+        values = evaluate(model, X)
+        rows, X, values = keep(finite_rows(values), rows, X, values)
+    if len(rows):
+        J, J_rough, is_broken = differentiate(model, X, values)
+        iterates = iterates.with_rows(
+            rows, X=X, values=values, J=J, J_rough=J_rough, is_broken=is_broken, lipschitz=0.0
+        )
+    return iterates, largest(is_tiny)
