@@ -78,7 +78,7 @@ COSTS = {
     "bent": (variants.variant(JOS4(), 100), 2, 2260),
     "portfolio": (portfolio(), 1, 3480),
     "log-cosh": (log_cosh_fits(), 1, 6900),
-    "welded beam": (moo.Problem.from_pymoo(pymoo_problem("welded_beam")), 1, 16000),
+    "welded beam": (moo.Problem.from_pymoo(pymoo_problem("welded_beam")), 1, 22000),
 }
 
 

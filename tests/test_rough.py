@@ -82,7 +82,7 @@ def test_the_front_goes_round_a_hole():
 def test_a_random_forest():
     problem = rough.forest()
     theirs = peers.pymoo_within(peers.of_function(problem.evaluate, problem.bounds), 5000, 50)
-    front = moo.pareto_front(problem, 50, max_eval=5000)
+    front = moo.pareto_front(problem, 50)
     ours, peer = joint_volumes(front.F, theirs)
     assert ours > peer - NO_WORSE and len(front) == 50 and not front.converged.any()
 

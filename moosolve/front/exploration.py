@@ -13,10 +13,10 @@ import numpy as np
 
 from ..model.model import Model
 from ..points import Points
-from ..search import Search, gain
+from ..search import FINEST, Search, Source, gain
 from ..sqp import Outcomes
 from ..status import Status
-from ..support.arrays import Array, changed, count
+from ..support.arrays import Array, changed, clip, count
 from .archive import dominated
 from .purposes import Purpose
 
@@ -33,10 +33,13 @@ LEAST_GAIN_BEFORE_DESCENT = 5e-3  # where descent converges, and will finish the
 OPENING_WINDOW_SHARE, LEAST_OPENING_GAIN = 0.3, 0.03
 LEAST_RESTORATION = 0.01  # of the least violation, while no point is feasible
 LEAST_GAIN_AT_AN_END = 5e-3  # of its objective's range
+LUCK = 3  # times the noise: a gain that a lucky draw can make,
+COARSE_STEPS = 0.03  # unless that is this share of the range, which is more likely a staircase
 LEAST_GROWTH = 0.1  # of an archive that has fewer points than are wanted
 LULL = 5  # times as long a window, where there are kinks to follow or may be feasible islands to find,
 PATIENCE = 25  # and while no point is feasible or there is a budget to use
-MOST_CANDIDATES = 50_000  # without a budget
+MOST_CANDIDATES = 40_000  # without a budget,
+MOST_PER_VARIABLE, MOST_ALONE = 5000, 150_000  # and where descent cannot help
 FINEST_RANGE = 1e-6  # of the objectives' spread over the samples: a front of one point is found no more exactly
 
 
@@ -94,6 +97,8 @@ class Outlook:
     beaten: float  # the share of descent's points that the last turn has clearly dominated
     finishing_cost: float  # what descent would take for all the points, or 0 if it does not converge
     lacks_an_end: bool  # whether it has failed at one
+    descent_is_untried: bool  # because the budget has been too small
+    is_noisy: bool  # whether noise is why it fails
     has_reserve: bool  # whether that much of the budget is kept for it
 
 
@@ -130,6 +135,12 @@ def after_a_turn(state: Exploration, search: Search, model: Model, outlook: Outl
     return state if needs_generations and stint.turns == 1 else changed(state, stint=None, is_checked=True)
 
 
+def is_too_long(search: Search, model: Model, descent_follows: bool) -> bool:
+    """Whether a search without a budget has had all that it gets."""
+    alone = clip(MOST_PER_VARIABLE * model.domain.n, MOST_CANDIDATES, MOST_ALONE)
+    return model.budget.left == np.inf and search.candidates > int(MOST_CANDIDATES if descent_follows else alone)
+
+
 def _window(mark: Mark, model: Model, patience: float = 1) -> float:
     return max(patience * max(LEAST_WINDOW, WINDOW_PER_VARIABLE * model.domain.n), WINDOW_SHARE * mark.candidates)
 
@@ -151,16 +162,21 @@ def _thorough(
     has_a_budget = model.budget.left < np.inf
     if outlook.has_reserve and model.budget.left < outlook.finishing_cost:
         return changed(ended, is_stale=False)
-    if not has_a_budget and now.candidates > MOST_CANDIDATES:
+    if is_too_long(search, model, descent_follows=outlook.finishing_cost > 0):
         return ended
 
     mark = stint.mark
-    descent_follows = outlook.finishing_cost > 0
-    seeks_ends = outlook.lacks_an_end or not descent_follows
+    descent_follows = outlook.finishing_cost > 0 or outlook.descent_is_untried
+    seeks_ends = (outlook.lacks_an_end or not descent_follows) and not outlook.is_noisy
     least_gain = LEAST_GAIN_BEFORE_DESCENT if descent_follows else LEAST_GAIN
     least_span = FINEST_RANGE * outlook.spread
-    has_improved = gain(mark.front, now.front, least_span) > least_gain
-    has_improved |= seeks_ends and _has_a_better_end(mark.front, now.front, least_span)
+    luck = LUCK * model.noise.absolute[: model.m]
+    span = np.ptp(now.front, axis=0) + least_span if len(now.front) else outlook.spread
+    luck *= luck < COARSE_STEPS * span
+    has_improved = gain(mark.front, now.front, least_span) > least_gain + (luck / span).sum()
+    has_improved |= seeks_ends and _has_a_better_end(
+        mark.front, now.front, LEAST_GAIN_AT_AN_END * span + least_span + luck
+    )
     has_improved |= now.violation < (1 - LEAST_RESTORATION) * mark.violation
     has_improved |= not descent_follows and (1 + LEAST_GROWTH) * mark.archived < now.archived < outlook.n_points
     if has_improved:
@@ -170,11 +186,17 @@ def _thorough(
     may_lull = not descent_follows or (model.nonlinear and state.is_rugged)
     window = _window(mark, model, PATIENCE if is_patient else LULL if may_lull else 1)
     is_stale = now.candidates - mark.candidates > max(window, FINISHING_SHARE * outlook.finishing_cost)
-    return ended if is_stale and search.is_thorough(model, with_pursuit=seeks_ends) else state
+    if not is_stale:
+        return state
+    if outlook.descent_is_untried:
+        return ended
+    if not search.has_swept(model):
+        return changed(state, search=search.with_next(Source.SWEEP, sweeps=FINEST))
+    if seeks_ends and not search.has_pursued(model):
+        return changed(state, search=search.with_next(Source.PURSUIT))
+    return ended
 
 
-def _has_a_better_end(before: Array, after: Array, least_span: Array) -> bool:
+def _has_a_better_end(before: Array, after: Array, least: Array) -> bool:
     """Such a gain can add next to no hypervolume."""
-    if len(before) == 0 or len(after) == 0:
-        return False
-    return count(before.min(axis=0) - after.min(axis=0) > LEAST_GAIN_AT_AN_END * np.ptp(after, axis=0) + least_span) > 0
+    return len(before) > 0 and len(after) > 0 and count(before.min(axis=0) - after.min(axis=0) > least) > 0

@@ -22,7 +22,7 @@ from .archive import Archive, scaled
 from .choice import spread_rows
 from .descending import with_finds
 from .ends import plan_ends
-from .exploration import Kind
+from .exploration import Kind, is_too_long
 from .placing import placing_goals
 from .record import STEPS_FROM_AFAR, STEPS_NEARBY, cost_of_a_goal
 from .searching import with_stint
@@ -96,9 +96,7 @@ class Planning:
         return self._opened(changed(state, record=changed(state.record, polishings=1)), [goals])
 
     def _at_last(self, state: FrontState) -> FrontState:
-        """What is left of a budget goes to the search, if that has made way for descent."""
-        has_made_way = state.exploration.has_led and not state.exploration.is_stale
-        kind = Kind.THOROUGH if has_made_way else self._due_stint(state)
+        kind = Kind.THOROUGH if self._is_left_to_the_search(state) else self._due_stint(state)
         return changed(state, phase=Phase.OVER) if kind is None else with_stint(state, self.model, kind)
 
     # Conditions
@@ -115,6 +113,19 @@ class Planning:
             if exploration.search.has_seen_ripples or self._finishing_cost(state) > most:
                 return Kind.THOROUGH
         return Kind.CHECK if not exploration.is_checked and (exploration.is_rugged or model.lacks_gradients) else None
+
+    def _is_left_to_the_search(self, state: FrontState) -> bool:
+        """Whether it has made way for descent, or descent has failed on a part of the front that it has not tried."""
+        exploration = state.exploration
+        if exploration.has_led and exploration.search is not None:
+            lacks_an_end = state.record.has_missed_an_end and not exploration.search.has_pursued(self.model)
+            lacks_an_end &= not state.record.blames_noise(self.model, state.span)
+            lacks_an_end &= not is_too_long(exploration.search, self.model, state.record.is_reliable)
+            return lacks_an_end or not exploration.is_stale
+        stalled = count(state.archive.points.status == Status.STALLED.value)
+        return not self.model.domain.is_point and (
+            stalled > self.model.m or state.holes(self.n_points, self.spacing) > 0
+        )
 
     def _postpones(self, state: FrontState, kind: Kind) -> bool:
         """A check comes last if descent needs the rest of the budget, or with derivatives may finish as quickly."""
@@ -154,7 +165,7 @@ class Planning:
             state.exploration.search is not None and not state.is_planning and not count(doubtful(self.model.domain))
         )
         this_round = rounds.opened(state.round, planned, self.model, state.span, state.may_be_last, is_hurried)
-        record = state.record.before(sum(len(goals.X) for goals in planned), is_whole)
+        record = state.record.before(planned, is_whole)
         return changed(state, phase=Phase.SOLVING, round=this_round, record=record)
 
     def _polishing(self, state: FrontState) -> tuple[list[Goals], FrontState]:
@@ -168,9 +179,9 @@ class Planning:
             wanted = polishing.unproven_among(rows, archive.points, record, model)
             wanted = wanted[evenly_spaced(len(wanted), polishing.worth_their_cost(record, model, self.n_points))]
             rows = wanted[evenly_spaced(len(wanted), self._affordable)]
-            if len(rows) == 0:
-                return others, state
             record = changed(record, polishings=record.polishings + (len(rows) == len(wanted)))
+            if len(rows) == 0:
+                return others, changed(state, record=record) if others else state
             state = changed(state, archive=polishing.as_tried(archive, rows), record=record, is_planning=False)
             if not model.domain.is_discrete:
                 return [polishing.polishing_goals(archive, rows, model), *others], state

@@ -9,19 +9,21 @@ import numpy as np
 from ..model.model import Model
 from ..points import Points
 from ..search import Scale, margins
-from ..sqp import Outcomes
+from ..sqp import Goals, Outcomes
 from ..status import Status
-from ..support.arrays import changed, count
+from ..support.arrays import Array, changed, count
 from .purposes import IS_LONG_SHOT, Purpose
 
 # Shares of the latest goals that have converged:
-RELIABLE = 0.7  # with this, descent can place a front's points
+RELIABLE = 0.55  # with this, descent can place a front's points
 USEFUL = 0.3  # with less, it is given up
 MEMORY = 6  # goals, after which those before them count for half
 
 SLOW = 2  # steps for each goal: with more, a start between two known points is no better than the search's
 MOVED = 0.01  # of the ranges: polishing that moves most points further has undone their spacing,
 REACHED = 0.03  # and a goal that passes the known front by more has found a stretch that is still empty
+
+FAINT_NOISE, LOUD_NOISE = 1e-11, 1e-6  # of a range: the least that stalls a few goals, and most of them
 
 # What a goal is expected to cost, in steps, each of which takes a value and perhaps differences:
 STEPS_FROM_AFAR, STEPS_NEARBY = 12, 3
@@ -56,20 +58,24 @@ class Record:
     def is_slow(self) -> bool:
         return self.steps > SLOW * self.tried
 
+    def blames_noise(self, model: Model, span: Array) -> bool:
+        """Whether the objectives' noise, in their ranges (m,), is enough to explain the failures."""
+        return count(model.noise.absolute[: model.m] > (FAINT_NOISE if self.is_reliable else LOUD_NOISE) * span) > 0
+
     def finishing_cost(self, model: Model, n_points: int) -> float:
         """About how many evaluations descent would take for all the points."""
         measured = NEARER * self.evaluations / max(self.goals, 1)
         return n_points * max(measured, cost_of_a_goal(model, STEPS_NEARBY))
 
-    def before(self, goals: int, is_whole: bool) -> Record:
-        """As a round of so many new goals begins. One that a budget has cut down does not count."""
-        kept = MEMORY / (MEMORY + goals)
+    def before(self, planned: list[Goals], is_whole: bool) -> Record:
+        """As a round of new goals begins. One that a budget has cut down does not count."""
+        kept = MEMORY / (MEMORY + sum(count(~IS_LONG_SHOT[goals.label]) for goals in planned))
         return changed(
             self,
             tried=kept * self.tried,
             converged=kept * self.converged,
             steps=kept * self.steps,
-            rounds=self.rounds + (is_whole and goals > 0),
+            rounds=self.rounds + (is_whole and len(planned) > 0),
         )
 
     def after(self, outcomes: Outcomes, before: Points) -> Record:
@@ -77,7 +83,8 @@ class Record:
         counts = ~IS_LONG_SHOT[outcomes.label] & (outcomes.points.status != Status.INFEASIBLE.value)
         status = outcomes.points.status[counts]
         is_proven = outcomes.points.status == Status.CONVERGED.value
-        is_end = outcomes.label == Purpose.END.value
+        has_missed = (outcomes.label == Purpose.END.value) & (outcomes.points.status == Status.STALLED.value)
+        has_missed |= (outcomes.label == Purpose.EXACT_END.value) & (outcomes.points.status == Status.INFEASIBLE.value)
         return changed(
             self,
             tried=self.tried + len(status),
@@ -85,8 +92,7 @@ class Record:
             steps=self.steps + float(outcomes.points.nit @ counts),
             goals=self.goals + len(counts),
             has_met_plateaus=self.has_met_plateaus or count(status == Status.FLAT.value) > 0,
-            has_missed_an_end=self.has_missed_an_end
-            or count(is_end & (outcomes.points.status == Status.STALLED.value)) > 0,
+            has_missed_an_end=self.has_missed_an_end or count(has_missed) > 0,
             is_far_ahead=self.is_far_ahead or _is_far_ahead(outcomes, before),
         )
 

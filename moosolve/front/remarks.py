@@ -6,10 +6,7 @@ from ..model.model import Model
 from ..points import Points
 from ..status import Status
 from ..support.arrays import count
-from .curve import Curve
 from .state import FrontState
-
-TELLING_NOISE = 1e-11  # of an objective's range: less does not keep descent from converging
 
 
 def remark(model: Model, state: FrontState, points: Points, reason: Status, n_points: int, spacing: str) -> str:
@@ -36,9 +33,9 @@ def _cause(model: Model, state: FrontState) -> str:
     """Why descent could not prove some points."""
     noise = model.noise.absolute[: model.m]
     noisiest = (noise / state.span).argmax()
-    if noise[noisiest] > TELLING_NOISE * state.span[noisiest]:
+    if state.record.blames_noise(model, state.span):
         name = model.specification.names_of(model.m)[noisiest]
-        return f"Descent failed there because {name} has noise or steps of about {noise[noisiest]:.0e}."
+        return f"Descent failed there because {name} has noise or roughness of about {noise[noisiest]:.0e}."
     if state.record.has_met_plateaus:
         return "Descent failed there because the functions have plateaus."
     search = state.exploration.search
@@ -57,7 +54,6 @@ def _doubts(model: Model, state: FrontState, n_points: int, spacing: str) -> lis
         doubts.append(f"The front may be incomplete at its ends: no best value is proven for {unproven}.")
     if steep := ", ".join(compress(names, state.ends.goes_on(F, state.span))):
         doubts.append(f"The front is incomplete at its ends, where {steep} still gains under 1e-5 of its range.")
-    planner = state.planner(spacing) if len(state.curve.missed.F) else None
-    if isinstance(planner, Curve) and (holes := planner.holes(n_points)):
+    if holes := state.holes(n_points, spacing):
         doubts.append(f"The front may be incomplete in {holes} gap(s), where no goal converged.")
     return doubts

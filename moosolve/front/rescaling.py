@@ -13,7 +13,7 @@ from .state import FrontState
 
 TINY_FRONT = 1e-4  # in units: the solver's fixed lengths then no longer resolve it
 TINY_RANGE = 1e-5  # of an objective's spread over the samples
-RESOLVED = 1e-7  # of a variable's size: differences could not resolve a smaller unit
+RESOLVED = 3e-9  # of a variable's size: differences could not resolve a smaller unit
 KEPT = 6  # of the points that were found in wrong units
 MARGIN = 10  # the new units, as a multiple of a tiny front's extent
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from .. import search as by_values
 from ..model.model import Model
+from ..search import FINEST, Source
 from ..sqp import require_bounded
 from ..status import Status
 from ..support.arrays import changed
@@ -13,7 +14,6 @@ from .finds import as_points, trimmed
 from .polishing import has_holes
 from .state import FrontState
 
-CHECKING_SWEEPS = 4  # after descent, the search sweeps as finely as after so many
 MOST_RESERVE = 0.4  # of a budget: the most that is kept for descent to prove the search's points
 
 
@@ -25,7 +25,7 @@ def with_stint(state: FrontState, model: Model, kind: Kind) -> FrontState:
     search = state.exploration.search
     search = by_values.begin(model, state.seeds.points.X, known) if search is None else search.with_points(known, model)
     if state.record.tried:
-        search = search.sweeping_next(CHECKING_SWEEPS)
+        search = search.with_next(Source.SWEEP, Source.EVOLUTION, sweeps=FINEST - 1)
     stint = Stint(kind, Mark.of(search, len(state.archive.points.X)))
     exploration = changed(state.exploration, search=search, stint=stint)
     return changed(state, exploration=exploration)
@@ -50,6 +50,8 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
         spread=state.spread,
         beaten=beaten_share(state.archive.points, feasible, np.ptp(archive.points.F, axis=0)) if len(feasible) else 0.0,
         finishing_cost=finishing_cost,
+        descent_is_untried=record.goals == 0 and not len(model.domain.integers),
+        is_noisy=record.blames_noise(model, state.span),
         lacks_an_end=record.has_missed_an_end,
         has_reserve=0 < finishing_cost < MOST_RESERVE * model.budget.horizon and not exploration.has_led,
     )

@@ -109,6 +109,11 @@ class FrontState:
             return Curve(solved, self.curve, spacing)
         return Surface(solved, self.surface, spacing, self.least_span)
 
+    def holes(self, n_points: int, spacing: str) -> int:
+        """The wide intervals of a curve in which goals have failed, without showing that it has a gap."""
+        planner = self.planner(spacing) if len(self.curve.missed.F) else None
+        return planner.holes(n_points) if isinstance(planner, Curve) else 0
+
     def reported(self, points: Points) -> Array:
         """Their statuses (k,). Until the end, descent may prove the search's points; by then it has failed on them."""
         status = points.status

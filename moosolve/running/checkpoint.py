@@ -34,6 +34,7 @@ class Settings:
     calibration: Calibration | None  # None where it has to be measured again
     paid: Entries | None = None  # the values that the run may ask for again
     forgotten: int = 0  # the number of those that it had before
+    is_exhausted: bool = False  # whether max_eval has ended it
 
 
 @dataclass(frozen=True)

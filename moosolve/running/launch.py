@@ -21,6 +21,7 @@ from ..model.workers import Workers
 from ..results.files import PathLike, require_replaceable
 from ..results.history import Recorder
 from ..results.result import Result
+from ..search.screening import is_scarce
 from ..status import Status
 from ..support import checks
 from ..support.arrays import Array
@@ -155,6 +156,8 @@ def _resume(
         resuming.require_same_problem(model, earlier, checked, settings)
 
     budget.carry_on(earlier.nfev, earlier.njev, earlier.ngrad, settings.paid, settings.forgotten)
+    if settings.is_exhausted and budget.left < budget.used and not is_scarce(model):
+        budget.horizon = np.inf  # more top-ups are likely, and plans for each alone would never add up to a whole run
     loop = _loop(model, method, settings, options, done=0 if isinstance(state, Restart) else state.iteration)
     if isinstance(state, Restart):
         state = method.start(loop.run, state.X, n_starts)

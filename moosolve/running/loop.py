@@ -92,7 +92,10 @@ class Loop:
         result = as_result(reported, " ".join(filter(None, remarks)), model.specification, model.budget)
         result.history = self.recorder.history() if self.recorder else None
         paid = None if state.over else model.budget.entries()
-        result.checkpoint = RunCheckpoint(replace(self.settings, paid=paid, forgotten=model.budget.forgotten), state)
+        settings = replace(
+            self.settings, paid=paid, forgotten=model.budget.forgotten, is_exhausted=reason is Status.MAX_EVAL
+        )
+        result.checkpoint = RunCheckpoint(settings, state)
         return result
 
     def _bar(self, state: Any) -> AbstractContextManager:

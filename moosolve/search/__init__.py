@@ -8,15 +8,18 @@ that follows what it has gained, as in Loshchilov and Glasmachers' HMO-CMA-ES (2
 from .evolution import children_of_a_front
 from .indicators import Scale, gain, margins, tilted
 from .population import Sample
-from .state import Search, begin
+from .state import Search, Source, begin
+from .sweep import FINEST
 from .thinning import thinned
 from .trials import excess
 from .turns import take_turn
 
 __all__ = [
+    "FINEST",
     "Sample",
     "Scale",
     "Search",
+    "Source",
     "begin",
     "children_of_a_front",
     "excess",

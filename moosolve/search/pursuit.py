@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..model.model import Model
 from ..support.arrays import TINY, Array, changed, count, dot, largest
 from .cma import Strategy
 from .population import Sample
@@ -13,13 +14,14 @@ MOST_VARIABLES = 100  # its covariance matrix is dense
 BURST = 480  # candidates in one turn
 # Of a pursuit within the front, and of the wider one of an end, which may lie in another basin:
 SIGMA, WIDE_SIGMA = 0.1, 0.3  # the first step, in the variables' ranges
-SIZE, WIDE_SIZE = 24, 48  # of a generation
+SIZE, WIDE_SIZE = 20, 40  # of a generation
 AUGMENTATION, END_AUGMENTATION = 0.3, 0.025  # the share of the objectives' sum in the merit
 # The penalty parameter follows the better half of each generation, so that half of those are feasible. Putting every
 # feasible candidate first would shrink the steps at a boundary until they no longer moved along it.
 FIRST_PENALTY, PENALTY_RATE = 2, 0.3  # in the merit's spread for each usual violation, and for each generation
 SETTLED = 3e-4  # of the ranges: a generation whose better half spreads less has converged,
 HOPELESS = 0.05  # as has one that spreads by less than this share of what it lags behind
+MOST_IDLE_TURNS, SHRINKAGE = 3, 0.8  # without such a gain or such shorter steps, as under noise and on a plateau
 SHORTEST_STEP = 1e-7  # in the variables' ranges
 
 
@@ -34,6 +36,9 @@ class Pursuit:
     is_term: Array  # (m,)
     augmentation: float
     penalty: float = 0.0  # for each unit of violation; 0 until there has been one
+    level: float = np.inf  # the least median of the merits in one turn
+    shortest: float = np.inf  # the least length of its steps after a turn
+    idle_turns: int = 0  # since either, or the next, has fallen
     best: float = 0.0  # the least merit of a feasible point
 
     @classmethod
@@ -53,12 +58,17 @@ class Pursuit:
         return np.where(sample.violation < np.inf, merit, 1 / TINY)
 
 
+def is_possible(model: Model) -> bool:
+    return model.domain.n <= MOST_VARIABLES and model.budget.horizon > 2 * BURST
+
+
 def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Generator) -> Pursuit | None:
     """The pursuit after one turn, or None once it has ended. What it gains is handed on to ``others`` (k, n)."""
     free = _free(trials)
     length = trials.length[free]
     strategy, best, penalty = pursuit.strategy, pursuit.best, pursuit.penalty
     found = None
+    medians = []
     for _ in range(BURST // pursuit.size):
         z = rng.standard_normal((pursuit.size, len(free)))
         X = np.tile(pursuit.leader.X, (pursuit.size, 1))
@@ -67,6 +77,8 @@ def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Gener
         merit = pursuit.merit(sample)
 
         least, low, median, high = np.sort(merit)[np.arange(4) * pursuit.size // 4]
+
+        medians.append(median)
 
         # A candidate is evaluated at its projection, and loses by its distance from that.
         outside = (X - sample.X)[:, free] / length * ~trials.model.domain.is_integer[free]
@@ -87,7 +99,21 @@ def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Gener
             break
     if found is not None:
         trials(_grafts(found, pursuit.leader.X[0], others, trials.length))
-    return None if has_ended else changed(pursuit, strategy=strategy, best=best, penalty=float(penalty))
+    level = float(np.median(medians))
+    step = strategy.sigma * float(strategy.deviations.mean())
+    is_busy = level < pursuit.level - SETTLED or best < pursuit.best - SETTLED or step < SHRINKAGE * pursuit.shortest
+    idle_turns = 0 if is_busy else pursuit.idle_turns + 1
+    if has_ended or idle_turns >= MOST_IDLE_TURNS:
+        return None
+    return changed(
+        pursuit,
+        strategy=strategy,
+        best=best,
+        penalty=float(penalty),
+        level=min(level, pursuit.level),
+        shortest=min(step, pursuit.shortest),
+        idle_turns=idle_turns,
+    )
 
 
 def _free(trials: Trials) -> Array:

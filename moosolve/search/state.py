@@ -65,18 +65,19 @@ class Search:
             latest_values=np.vstack([self.latest_values, values])[-screening.MOST_POINTS :],
         )
 
-    def sweeping_next(self, sweeps: int) -> Search:
-        """The search with a sweep due, at least as fine as after so many, and then some generations."""
+    def with_next(self, *sources: Source, sweeps: int = 0) -> Search:
+        """The search with these sources due. Its sweeps are at least as fine as after so many."""
         clocks = self.clocks.copy()
-        clocks[[Source.SWEEP, Source.EVOLUTION]] = self.clocks[Source.SWEEP :].min() - 1
+        clocks[list(sources)] = self.clocks.min() - 1
         return changed(self, clocks=clocks, sweeps=max(self.sweeps, sweeps))
 
-    def is_thorough(self, model: Model, with_pursuit: bool) -> bool:
-        """Whether the finest sweep has been made, and the first pursuits, as far as the problem allows them."""
-        has_swept = sweep.is_finest(self.sweeps) or bool(model.domain.sets)
-        return has_swept and (
-            self.pursuits >= THOROUGH_PURSUITS or not with_pursuit or model.domain.n > pursuit.MOST_VARIABLES
-        )
+    def has_swept(self, model: Model) -> bool:
+        """Whether the finest sweep has been made, if the problem allows any."""
+        return self.sweeps > sweep.FINEST or not sweep.is_possible(model, sweep.FINEST)
+
+    def has_pursued(self, model: Model) -> bool:
+        """Whether the first pursuits have ended, likewise."""
+        return self.pursuits >= THOROUGH_PURSUITS or not pursuit.is_possible(model)
 
 
 def begin(model: Model, X: Array, known: Sample) -> Search:

@@ -6,12 +6,15 @@ That crosses in one turn the many local fronts on which descent and evolution bo
 
 import numpy as np
 
+from ..model.model import Model
 from ..support.arrays import Array, clip, count, largest, smallest
 from .population import Sample
 from .trials import Trials
 
 FIRST_GRID = 2  # points on each axis in the first sweep; each sweep doubles them
 COARSE_GRID, FINE_GRID = 8, 64  # the most on any axis, and on one whose profile is neither convex nor concave
+FINEST = 5  # the sweeps before the first that uses that
+MOST_SHARE = 0.6  # of what is left of a budget
 REFINEMENTS = 3  # passes of parabolic interpolation, and one more after a fine grid
 POINTS_PER_BASIN = 4  # of the grid, for each local minimum that the first of them refines
 GOLDEN_SECTION = 0.38  # of a bracket's longer side: the step where a parabola does not serve
@@ -25,14 +28,10 @@ MOST_NUMBERS = 4_000_000  # in one batch of points
 RANDOM_MERGES, MERGED_SHARE = 4, 0.75
 
 
-def cost(n: int, sweeps: int) -> int:
-    """About how many evaluations the next sweep takes, after so many."""
-    return min(n, MOST_AXES) * (min(_grid(sweeps), COARSE_GRID) + REFINEMENTS)
-
-
-def is_finest(sweeps: int) -> bool:
-    """Whether one of so many sweeps has used the finest grid."""
-    return sweeps > 0 and _grid(sweeps - 1) == FINE_GRID
+def is_possible(model: Model, sweeps: int) -> bool:
+    """Whether the next sweep, after so many, keeps to the set and can be afforded."""
+    cost = min(model.domain.n, MOST_AXES) * (min(_grid(sweeps), COARSE_GRID) + REFINEMENTS)
+    return not model.domain.sets and cost < MOST_SHARE * model.budget.left
 
 
 def sweep(trials: Trials, leader: Sample, span: Array, others: Array, sweeps: int, rng: np.random.Generator) -> bool:
@@ -50,7 +49,7 @@ def sweep(trials: Trials, leader: Sample, span: Array, others: Array, sweeps: in
     grid = _grid(sweeps)
     profiles.scan(np.ones(len(axes), bool), min(grid, COARSE_GRID), rng)
     if sweeps:
-        profiles.try_zero()
+        profiles.try_landmarks()
     is_fine = grid > COARSE_GRID and profiles.scan(profiles.wiggles(), grid, rng)
     basins = (grid if is_fine else min(grid, COARSE_GRID)) // POINTS_PER_BASIN
     for refinement in range(REFINEMENTS + is_fine):
@@ -127,9 +126,10 @@ class _Profiles:
         shares = (np.arange(grid) + rng.random(self.low.shape)) / grid
         return self._add(self.low + shares * (self.high - self.low), np.tile(is_wanted[:, None], grid))
 
-    def try_zero(self) -> None:
-        """Where an axis crosses it, since the kinks of abs and norms lie there."""
-        self._add(np.zeros(self.low.shape), (self.low < 0) & (self.high > 0) & (self.places != 0).all(axis=1)[:, None])
+    def try_landmarks(self) -> None:
+        """Each axis's ends, and zero, where the kinks of abs and norms lie."""
+        places = np.hstack([self.low, np.where((self.low < 0) & (self.high > 0), 0.0, np.nan), self.high])
+        self._add(places, ~np.isnan(places) & (places[:, :, None] != self.places[:, None]).all(axis=2))
 
     def refine(self, basins: int) -> bool:
         """Add a point beside each axis's best local minima of the objectives' sum. False if none needs one."""

@@ -23,7 +23,6 @@ NEGLIGIBLE_RATE = 1e-7  # of gain for each candidate: sources that gain less sha
 KEPT_RATE = 0.3  # of a source's rate, after a turn without gain
 FADING = 0.3  # a rate halves while the others try this share of all the candidates so far
 OVERHEADS = (0, 600, 200, 200)  # candidates that a turn counts for beyond its own: it takes time however small it is
-SWEEP_SHARE = 0.6  # the most that a sweep may take of what is left
 
 
 def take_turn(
@@ -51,8 +50,8 @@ def _able_sources(search: Search, model: Model) -> Array:
     domain = model.domain
     is_able = np.ones(len(Source), bool)
     is_able[Source.SCREENING] = screening.is_scarce(model) and count(finite_rows(search.latest_values)) > domain.n
-    is_able[Source.SWEEP] = not domain.sets and sweep.cost(domain.n, search.sweeps) < SWEEP_SHARE * model.budget.left
-    is_able[Source.PURSUIT] = domain.n <= pursuit.MOST_VARIABLES and model.budget.horizon > 2 * pursuit.BURST
+    is_able[Source.SWEEP] = sweep.is_possible(model, search.sweeps)
+    is_able[Source.PURSUIT] = pursuit.is_possible(model)
     return is_able
 
 
