@@ -1,4 +1,6 @@
-"""pymoo's own 90 multi-objective problems, and the comparison of fronts on them."""
+"""pymoo's own 90 multi-objective problems, COCO's black-box pairs, and the comparison of fronts on them."""
+
+from functools import partial
 
 import numpy as np
 from pymoo.core.problem import Problem
@@ -29,12 +31,19 @@ NAMES = [
     *(f"dascmop{i}" for i in range(1, 10)),
     *(f"zcat{i}" for i in range(1, 21)),
 ]
+HELD_OUT = {  # other sizes and difficulties, on which nothing was tuned
+    **{f"zdt{i}, n = 15": partial(get_problem, f"zdt{i}", n_var=15) for i in (1, 3, 4, 6)},
+    **{f"mw{i}, n = 8": partial(get_problem, f"mw{i}", n_var=8) for i in (1, 3, 5, 9, 12)},
+    **{f"dtlz{i}, m = 4": partial(get_problem, f"dtlz{i}", n_var=9, n_obj=4) for i in (1, 2, 4, 7)},
+    **{f"wfg{i}, m = 3": partial(get_problem, f"wfg{i}", n_var=20, n_obj=3) for i in (1, 2, 4, 6, 9)},
+    **{f"dascmop{i}, difficulty {d}": partial(get_problem, f"dascmop{i}", d) for i in (1, 4, 7) for d in (3, 12)},
+    **{f"zcat{i}, n = 12": partial(get_problem, f"zcat{i}", n_var=12) for i in (3, 13, 19)},
+    **{name: partial(get_problem, name) for name in ("bnh", "osy", "tnk", "carside", "welded_beam")},
+}
 NO_WORSE = 0.002  # of hypervolume
 
 
 def problem_named(name):
-    if name.startswith("bbob"):
-        return black_box(int(name[4:]))
     if name.startswith("wfg"):
         return get_problem(name, n_var=12, n_obj=2)
     return get_problem(name, 5) if name.startswith("dascmop") else get_problem(name)

@@ -37,6 +37,7 @@ LUCK = 3  # times the noise: a gain that a lucky draw can make,
 COARSE_STEPS = 0.03  # unless that is this share of the range, which is more likely a staircase
 LEAST_GROWTH = 0.1  # of an archive that has fewer points than are wanted
 LULL = 5  # times as long a window, where there are kinks to follow or may be feasible islands to find,
+LULL_WITH_INTEGERS = 15  # where no small step leads to a better point,
 PATIENCE = 25  # and while no point is feasible or there is a budget to use
 MOST_CANDIDATES = 40_000  # without a budget,
 MOST_PER_VARIABLE, MOST_ALONE = 5000, 150_000  # and where descent cannot help
@@ -184,7 +185,8 @@ def _thorough(
 
     is_patient = now.violation > 0 or (has_a_budget and not outlook.has_reserve)
     may_lull = not descent_follows or (model.nonlinear and state.is_rugged)
-    window = _window(mark, model, PATIENCE if is_patient else LULL if may_lull else 1)
+    lull = LULL_WITH_INTEGERS if len(model.domain.integers) else LULL if may_lull else 1
+    window = _window(mark, model, PATIENCE if is_patient else lull)
     is_stale = now.candidates - mark.candidates > max(window, FINISHING_SHARE * outlook.finishing_cost)
     if not is_stale:
         return state

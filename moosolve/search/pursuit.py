@@ -36,7 +36,7 @@ class Pursuit:
     is_term: Array  # (m,)
     augmentation: float
     penalty: float = 0.0  # for each unit of violation; 0 until there has been one
-    level: float = np.inf  # the least median of the merits in one turn
+    level: float = np.inf  # the least median of the feasible merits in one turn
     shortest: float = np.inf  # the least length of its steps after a turn
     idle_turns: int = 0  # since either, or the next, has fallen
     best: float = 0.0  # the least merit of a feasible point
@@ -68,17 +68,15 @@ def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Gener
     length = trials.length[free]
     strategy, best, penalty = pursuit.strategy, pursuit.best, pursuit.penalty
     found = None
-    medians = []
+    feasible_merits = []
     for _ in range(BURST // pursuit.size):
         z = rng.standard_normal((pursuit.size, len(free)))
         X = np.tile(pursuit.leader.X, (pursuit.size, 1))
         X[:, free] += (strategy.mean + strategy.sigma * strategy.steps(z)) * length
         sample = trials(X)
         merit = pursuit.merit(sample)
-
         least, low, median, high = np.sort(merit)[np.arange(4) * pursuit.size // 4]
-
-        medians.append(median)
+        feasible_merits.append(merit[sample.violation == 0])
 
         # A candidate is evaluated at its projection, and loses by its distance from that.
         outside = (X - sample.X)[:, free] / length * ~trials.model.domain.is_integer[free]
@@ -99,7 +97,9 @@ def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Gener
             break
     if found is not None:
         trials(_grafts(found, pursuit.leader.X[0], others, trials.length))
-    level = float(np.median(medians))
+
+    feasible = np.concatenate(feasible_merits)
+    level = float(np.median(feasible)) if len(feasible) else np.inf
     step = strategy.sigma * float(strategy.deviations.mean())
     is_busy = level < pursuit.level - SETTLED or best < pursuit.best - SETTLED or step < SHRINKAGE * pursuit.shortest
     idle_turns = 0 if is_busy else pursuit.idle_turns + 1
