@@ -34,7 +34,10 @@ def pareto_front(
     workers: Any = None,
     checkpoint: PathLike | None = None,
 ) -> Result:
-    """The whole Pareto front: non-dominated, converged points, with each objective's best among them.
+    """The whole Pareto front: non-dominated points, with each objective's best among them.
+
+    Where the functions are smooth the points are exact, and proven critical. Kinks, noise, plateaus, undefined
+    regions and integers are searched by values.
 
     Parameters
     ----------
@@ -46,8 +49,10 @@ def pareto_front(
     x0 : array of shape (n,) or (k, n), or Result, optional
         Points to start from, beside the random ones: an earlier front, or another tool's population.
     max_iter : int, optional
-        The most rounds, each of which plans new points and solves for them. 60 by default.
-    resume, tol, max_time, max_eval, seed, history, callback, progress, workers, checkpoint
+        The most rounds of descent and turns of the search. By default the run ends by itself.
+    max_eval : int, optional
+        The most points at which to call the function. The run is planned for the best front within it.
+    resume, tol, max_time, seed, history, callback, progress, workers, checkpoint
         As in `minimize`.
 
     Returns

@@ -37,7 +37,7 @@ class Problem:
     Parameters
     ----------
     fun : callable or list
-        The smooth part F: ``x (n,) -> (m,)``, or a list of m scalar functions in which None means the
+        The function F: ``x (n,) -> (m,)``, or a list of m scalar functions in which None means the
         penalty alone. It may return constraints too, in a dict as in pymoo:
         ``{"F": objectives, "G": values ≤ 0, "H": values = 0}``. None or NaN means that it is undefined at x.
     jac : callable, list, "autograd" or "jax", optional
