@@ -54,8 +54,26 @@ def test_linear_constraints_hold(integrality):
     assert np.abs(front.X.sum(axis=1) - 7).max() < 1e-7 and (front.X[:, 0] - front.X[:, 1]).max() < 1 + 1e-7
 
 
-def test_a_tiny_space_ends_whatever_the_budget():
-    front = moo.pareto_front(moo.Problem(bowls, bounds=[(0, 1)] * 2, integrality=True), max_eval=10_000)
+@pytest.mark.parametrize("budget", [None, 4000])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_nonlinear_equality(seed, budget):
+    problem = moo.Problem(lambda x: {"F": bowls(x), "H": x[1] - x[2] ** 2}, bounds=[(-2, 2)] * 3, integrality=[1, 0, 0])
+    front = moo.pareto_front(problem, 10, seed=seed, max_eval=budget)
+    assert front.converged.all() and len(front) == 10 and (front.X[:, 0] % 1 == 0).all()
+    assert front.F.min(axis=0).max() < 1e-6 and np.abs(np.diff(front.F, axis=0)).max() < 1.2
+
+
+def test_a_front_of_one_point_on_the_simplex():
+    front = moo.pareto_front(moo.Problem(bowls, bounds=[(-2, 2)] * 3, integrality=[1, 0, 0], constraints=moo.Simplex()))
+    np.testing.assert_allclose(front.X, [[0, 0.5, 0.5]], atol=1e-4)
+
+
+@pytest.mark.parametrize("budget", [20, 10_000])
+def test_a_tiny_space_ends_whatever_the_budget(budget):
+    turns = []
+    problem = moo.Problem(bowls, bounds=[(0, 1)] * 2, integrality=True)
+    front = moo.pareto_front(problem, max_eval=budget, callback=turns.append)
+    assert len(turns) < 60
     assert front.nfev == 4 and front.F.tolist() == [[0, 2], [1, 1], [2, 0]] and front.converged.all()
 
 

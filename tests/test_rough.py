@@ -111,6 +111,35 @@ def test_a_small_budget_is_used_and_beats_nsga2(name):
     assert ours > peer and 990 <= front.nfev <= 1000 and front.message.count("reached max_eval") == 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_an_equality_on_a_small_budget(seed):
+    problem = moo.Problem(lambda x: {"F": bowls(x), "H": x[0] - x[1] ** 2}, bounds=[(-2, 2)] * 3)
+    front = moo.pareto_front(problem, 10, max_eval=1500, seed=seed)
+    assert moo.metrics.hypervolume(front, 3.3) > 8.7
+
+
+def test_an_infinite_violation_is_a_violation():
+    problem = moo.Problem(lambda x: {"F": bowls(x), "G": np.inf if x[0] < 0.5 else -1}, bounds=[(-2, 2)] * 3)
+    assert moo.pareto_front(problem, 10).X[:, 0].min() == pytest.approx(0.51, abs=0.01)
+
+
+def test_a_noisy_run_on_a_tiny_budget_resumes():
+    problem = rough.noisy_bowls(1e-3)
+    assert moo.pareto_front(problem, 10, resume=moo.pareto_front(problem, 10, max_eval=100), max_eval=50).nfev > 140
+    early = moo.pareto_front(moo.Problem(bowls, bounds=[(-2, 2)] * 3), 10, max_eval=100)
+    with pytest.raises(ValueError, match="other values"):
+        moo.pareto_front(moo.Problem(lambda x: 1.01 * bowls(x), bounds=[(-2, 2)] * 3), 10, resume=early)
+
+
+@pytest.mark.parametrize("calls", [0, 8, 25])
+def test_a_run_that_is_out_of_time_at_once_resumes_exactly(calls, monkeypatch):
+    made = []
+    monkeypatch.setattr("time.monotonic", lambda: float(len(made)))
+    problem = moo.Problem(lambda x: made.append(1) or bowls(x), bounds=[(-2, 2)] * 3)
+    early = moo.pareto_front(problem, 10, max_time=calls)
+    assert_same(moo.pareto_front(problem, 10, resume=early), moo.pareto_front(problem, 10))
+
+
 def test_ten_variables_in_500_evaluations():
     front = moo.pareto_front(moo.Problem(bowls, bounds=[(-2, 2)] * 10), 20, max_eval=500)
     assert len(front) == 20 and volumes(10 * np.eye(2), front.F)[0] > 1.0  # 20 exact points have 1.026

@@ -72,6 +72,7 @@ def test_maximising_leaves_the_constraints_as_they_are():
         ({"fun": lambda x: {"f": bowls(x)}}, "key 'f'"),
         ({"fun": lambda x: {"G": x}}, "without 'F'"),
         ({"fun": lambda x: capped(x) if x[0] > -1 else {"F": bowls(x)}}, "without 'G'"),
+        ({"fun": lambda x: capped(x) if x[0] > 1 else {"F": bowls(x)}}, "'G' at some points only"),
         ({"fun": capped, "jac": lambda x: {"F": bowls_jac(x)}}, "jac returned a dict without 'G'"),
         ({"fun": capped, "jac": lambda x: {"F": bowls_jac(x), "G": -np.ones(3)}}, r"entry \[2, "),
     ],
@@ -98,6 +99,11 @@ def test_none_is_undefined(how, as_list):
     assert np.isnan(problem.evaluate([-2, -2, -2])).all()
     run = solve(problem, how)
     assert run.converged.any() and off_segment(run.X[run.converged]).max() < 1e-4
+
+
+def test_a_start_shows_where_the_function_is_defined():
+    problem = moo.Problem(lambda x: bowls(x) if np.abs(x - 0.3).max() < 0.05 else None, bounds=BOX)
+    assert moo.pareto_front(problem, 5, x0=[0.3] * 3).converged.any()
 
 
 class Simulator:

@@ -23,6 +23,7 @@ def solver_step(state: FrontState, model: Model, tol: float, spacing: str) -> Fr
     known = state.archive.points
     rivals = known.F[known.status != Status.INFEASIBLE.value]
     is_trial = state.exploration.search is not None and not (state.exploration.is_checked or state.is_planning)
+    is_trial &= not model.needs_descent
     if is_trial and model.lacks_gradients and state.record.evaluations > TRIAL_SHARE * model.budget.horizon:
         state = changed(state, round=state.round.given_up())
     this_round, has_ended = rounds.stepped(state.round, model, tol, rivals)

@@ -49,7 +49,8 @@ class Planning:
         kind = self._due_stint(state)
         if state.round.moving and self._waits(state, kind):
             return self._opened(state, [])
-        if state.is_lost:
+        is_off_equalities = model.needs_descent and state.exploration.has_led and not state.record.rounds
+        if state.is_lost or is_off_equalities:
             return self._when_lost(state)
         if self._doubts_units(state, kind):
             return rescaling.in_measured_units(state, model, self.run.rng(state.iteration))
@@ -70,7 +71,7 @@ class Planning:
         model, search = self.model, state.exploration.search
         if len(model.domain.integers) and not model.domain.is_point:
             return changed(with_stint(state, model, Kind.THOROUGH), phase=Phase.REVIEWED)
-        if not model.lacks_gradients or model.domain.is_point:
+        if not model.lacks_gradients or model.needs_descent or model.domain.is_point:
             return self._opened(state, [seeding.first_goals(state.seeds, seeding.scouts_for(self.n_points))])
         if search is None:
             return with_stint(state, model, Kind.OPENING)
@@ -83,7 +84,7 @@ class Planning:
         return self._opened(state, [goals])
 
     def _when_lost(self, state: FrontState) -> FrontState:
-        """No point is feasible and off a plateau. The search tries, and then descent again from its best points."""
+        """No point is feasible and off a plateau, but by luck. The search tries, and then descent from its best."""
         model, search = self.model, state.exploration.search
         has_no_gradient = not model.lacks_gradients and (state.archive.points.status == Status.NON_FINITE.value).all()
         if has_no_gradient or model.domain.is_point or state.record.polishings:
@@ -105,10 +106,10 @@ class Planning:
         model, exploration = self.model, state.exploration
         if exploration.has_led or model.domain.is_point:
             return None
-        has_inequalities = model.nonlinear and not count(model.equality)  # values alone cannot keep to an equality
+        has_inequalities = model.nonlinear and not model.needs_descent
         if not state.record.is_reliable or (has_inequalities and exploration.is_rugged):
             return Kind.THOROUGH
-        if model.lacks_gradients and exploration.search is not None and not state.is_planning:
+        if model.lacks_gradients and exploration.search is not None and not (state.is_planning or model.needs_descent):
             most = min(model.budget.left, DEAR * self.n_points if has_inequalities else np.inf)
             if exploration.search.has_seen_ripples or self._finishing_cost(state) > most:
                 return Kind.THOROUGH

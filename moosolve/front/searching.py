@@ -15,6 +15,7 @@ from .polishing import has_holes
 from .state import FrontState
 
 MOST_RESERVE = 0.4  # of a budget: the most that is kept for descent to prove the search's points
+FROM_AFAR = 4  # times as much is kept where only descent can make them feasible, and up to the rest of it
 
 
 def with_stint(state: FrontState, model: Model, kind: Kind) -> FrontState:
@@ -43,6 +44,12 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
     archive = trimmed(state.merged([state.archive, Archive.of(found)], model), n_points)
 
     finishing_cost = record.finishing_cost(model, n_points) * record.is_reliable
+    has_reserve = 0 < finishing_cost < MOST_RESERVE * model.budget.horizon and not exploration.has_led
+    if model.needs_descent and not exploration.has_led:
+        finishing_cost = min(
+            record.finishing_cost(model, n_points) * FROM_AFAR, (1 - MOST_RESERVE) * model.budget.horizon
+        )
+        has_reserve = True
     feasible = found.F[found.status != Status.INFEASIBLE.value]
     outlook = Outlook(
         archived=len(archive.points.X),
@@ -53,7 +60,7 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
         descent_is_untried=record.goals == 0 and not len(model.domain.integers),
         is_noisy=record.blames_noise(model, state.span),
         lacks_an_end=record.has_missed_an_end,
-        has_reserve=0 < finishing_cost < MOST_RESERVE * model.budget.horizon and not exploration.has_led,
+        has_reserve=has_reserve,
     )
     exploration = after_a_turn(exploration, search, model, outlook)
     if exploration.stint is None and (exploration.has_led or outlook.beaten or has_holes(archive.points, n_points)):

@@ -60,18 +60,20 @@ def usable(seeds: Seeds) -> Seeds:
     """Those with finite objectives."""
     seeds = seeds.take(finite_rows(seeds.points.F))
     if len(seeds.points.X) and (seeds.points.violation == np.inf).all():
-        raise ValueError("NonlinearConstraint's fun is NaN or infinite at every start: set bounds where it is finite")
+        raise ValueError("a nonlinear constraint is NaN or infinite at every start: set bounds where it is finite")
     return seeds
 
 
 def from_the_search(search: Search) -> Seeds:
-    """The search's population.
+    """The search's population, whose best members are promising.
 
     Feasible points often lie near the front that the objectives would have without the nonlinear constraints. So
     while there is none, that front is promising too.
     """
     members = search.population.members
     parts = [_as_seeds(members, is_promising=False)]
+    if len(best := np.flatnonzero(members.violation == 0)[:MOST_SCOUTS]):
+        parts.append(_as_seeds(members.take(best), is_promising=True))
     if members.violation[0] > 0 and search.relaxed:
         parts.append(_as_seeds(search.relaxed.members, is_promising=True))
     return Seeds.join(parts)

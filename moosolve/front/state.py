@@ -9,7 +9,7 @@ import numpy as np
 from ..model.model import Calibration, Model
 from ..points import Points
 from ..status import Status
-from ..support.arrays import Array, count
+from ..support.arrays import Array
 from .archive import Archive, best_rows
 from .curve import Curve, CurveState
 from .ends import Ends
@@ -91,11 +91,12 @@ class FrontState:
     def is_planned(self, model: Model, spacing: str) -> bool:
         """Whether a planner places the answer's points. Else they are chosen among the search's, and polished."""
         record = self.record
-        if len(model.domain.integers) or len(self.solved.points.X) == 0 or record.unfilled > 1:
+        is_combinatorial = len(model.domain.integers) > 0 and not model.needs_descent
+        if is_combinatorial or len(self.solved.points.X) == 0 or record.unfilled > 1:
             return False
         if not record.is_reliable:  # but only its ends can tell whether a front of next to no points is whole
             return len(self.archive.points.X) <= model.m and not record.is_useless
-        if self.is_planning or spacing != "even" or record.is_far_ahead or count(model.equality):
+        if self.is_planning or spacing != "even" or record.is_far_ahead or model.needs_descent:
             return True
         is_dear = model.lacks_gradients and (model.m > 2 or record.is_slow)
         return not (self.exploration.has_led and is_dear)

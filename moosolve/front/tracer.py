@@ -50,7 +50,7 @@ class FrontTracer(Method[FrontState]):
         return "pareto_front"
 
     def defers_noise(self, model: Model) -> bool:
-        return model.has_no_derivatives and model.budget.horizon < TOO_FEW_FOR_DESCENT
+        return model.has_no_derivatives and not model.needs_descent and model.budget.horizon < TOO_FEW_FOR_DESCENT
 
     def check(self, model: Model) -> None:
         if model.m > 2:

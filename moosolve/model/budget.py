@@ -79,6 +79,12 @@ class Budget:
         self.asked = max(self.asked, max(rows, default=0) + 1)
         return self.ledger.values(rows)
 
+    def charge(self, calls: int) -> None:
+        """Count calls that do not go through the ledger, before they are made."""
+        if self.nfev + calls > self.max_eval:
+            raise OutOfBudget(Status.MAX_EVAL)
+        self.nfev += calls
+
     def knows(self, X: Array) -> Array:
         """Which points (k,) are in the ledger."""
         return np.array([name in self.ledger.row_of for name in fingerprints(X).tolist()], bool)

@@ -91,6 +91,13 @@ class Function:
         except (TypeError, ValueError):
             pass
         if isinstance(returned, Mapping):
+            late = [
+                key for key in KEYS if key not in self.keys and returned.get(key) is not None and np.size(returned[key])
+            ]
+            if late and self.shape is not None:
+                raise ValueError(
+                    f"{self.name} returned {late[0]!r} at some points only, but it is needed at every point"
+                )
             return self._side_by_side(list(self.entries(returned, self.keys).values()))
         if returned is None:
             raise NothingReturned(self.name)

@@ -82,6 +82,11 @@ class Model:
         return self.simulation.equality
 
     @cached_property
+    def needs_descent(self) -> bool:
+        """Whether there are nonlinear equalities in continuous variables, which values alone all but never meet."""
+        return bool(self.equality.any()) and not self.domain.is_discrete
+
+    @cached_property
     def is_differenced(self) -> bool:
         """Whether any derivative comes from finite differences."""
         return self.simulation.jac is None or any(c.jac is None for c in self.simulation.constraints)
@@ -122,6 +127,11 @@ class Model:
     def joint_smooth_values(self, X: Array) -> Array:
         """The same without the penalties. Every value of the objectives comes through here."""
         return self.budget.spend(self._evaluate, self.domain.rounded(X))
+
+    def evaluated_again(self, X: Array) -> Array:
+        """`joint_values` from new calls, which count."""
+        self.budget.charge(len(X))
+        return self._with_penalties(X, self.simulation.values(self.simulation.returned(self._run, X), len(X)))
 
     def paid_for(self, X: Array) -> tuple[Array, Array]:
         """Those of the points that have been evaluated, and their `joint_values`."""

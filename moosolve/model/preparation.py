@@ -23,7 +23,7 @@ from .units import MEASURING_SHARE, doubtful, longest_length, measured_unit, nom
 from .workers import Workers
 
 GENERIC_POINTS = 3  # of which two can outvote one that lies on a kink
-MOST_TRIALS = 100  # points at which a function gives None before it is taken to lack its return statement
+MOST_TRIALS = 400  # points at which a function gives None before it is taken to lack its return statement
 
 
 def origin_of(domain: Domain, near: Array | None) -> Array:
@@ -54,6 +54,8 @@ def outline(
 def _trials(domain: Domain, unit: Array, x: Array, first: Array) -> Iterator[Array]:
     """Distinct points at which to call ``fun``, until it returns something."""
     yield first
+    if not np.array_equal(start := domain.rounded(clip(x, domain.lower, domain.upper)), first):
+        yield start
     spread = in_the_box(domain, unit, np.random.default_rng(0), MOST_TRIALS, x)
     yield from np.unique(domain.rounded(spread), axis=0)
 

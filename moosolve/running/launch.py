@@ -125,9 +125,11 @@ def _begin(problem: Problem, method: Method, n_starts: int, options: Options, bu
         state = method.start(loop.run, X, n_starts)
     except BaseException as error:
         partial = vars(error)["partial_result"] = snapshot()
-        if saver.has_saved or isinstance(error, KeyboardInterrupt):
+        if saver.has_saved or (isinstance(error, KeyboardInterrupt) and len(budget.ledger) > 1):
             saver.save(partial)
         raise
+    if method.revisits_points and time.monotonic() > budget.deadline:  # which may have cut the start short
+        loop.beginning = Beginning(given, n_starts)
     loop.record(state)
     return loop, state
 

@@ -14,7 +14,7 @@ from ..points import Points
 from ..results.history import Recorder
 from ..results.result import Result
 from ..status import Status
-from .checkpoint import RunCheckpoint, Settings
+from .checkpoint import Beginning, RunCheckpoint, Settings
 from .reporting import as_result, summary
 from .saving import Saver
 
@@ -33,6 +33,7 @@ class Loop:
     progress: bool | None
     saver: Saver
     remark: str = ""
+    beginning: Beginning | None = None  # to resume from, in place of a state that began in haste
     _whole: Any = None  # the last state whose values match its points
 
     def __call__(self, state: Any) -> Result:
@@ -95,7 +96,7 @@ class Loop:
         settings = replace(
             self.settings, paid=paid, forgotten=model.budget.forgotten, is_exhausted=reason is Status.MAX_EVAL
         )
-        result.checkpoint = RunCheckpoint(settings, state)
+        result.checkpoint = RunCheckpoint(settings, state if state.over else self.beginning or state)
         return result
 
     def _bar(self, state: Any) -> AbstractContextManager:

@@ -16,6 +16,7 @@ CHECKED_POINTS = 2  # at which the values are computed again
 SAME_VALUES = 1e-5  # of each objective's size
 LEAST_DIFFERENCE = 1e-12
 SAME_VIOLATION = 1e-7
+SCATTER_MARGIN = 1000  # times the difference of two calls, which is less than that share of the noise once in 1,500
 NOISE_MARGIN = 10  # times the values' error
 
 
@@ -64,7 +65,10 @@ def require_same_problem(model: Model, earlier: Result, checked: Result, setting
     values = model.joint_values(checked.X)
     noise = LEAST_DIFFERENCE + NOISE_MARGIN * model.noise.error(values)
     size = np.abs(earlier.F[finite_rows(earlier.F)]).max(axis=0)
-    if (np.abs(values[:, :m] * model.specification.signs - checked.F) > SAME_VALUES * size + noise[:, :m]).any():
+    change = np.abs(values[:, :m] * model.specification.signs - checked.F)
+    if model.noise.is_deferred and (change > SAME_VALUES * size + noise[:, :m]).any():  # is the function random?
+        noise = noise + SCATTER_MARGIN * np.abs(model.evaluated_again(checked.X[:1]) - values[:1])
+    if (change > SAME_VALUES * size + noise[:, :m]).any():
         raise _refusal("this problem gives other values at its points")
     c = values[:, m:]
     if (model.violations(c) > checked.violation[:, None] + SAME_VIOLATION + noise[:, m:]).any():

@@ -10,6 +10,7 @@ from ..support.arrays import Array, finite_rows, or_one
 from .population import Sample
 
 EQUAL, AT_MOST = 1e-9, 1e-13  # an equality holds within this, and an inequality within that: room for rounding
+BAND = 0.01  # of its scale: how near an equality counts as on it, where descent will finish the job
 
 
 class Trials:
@@ -19,6 +20,7 @@ class Trials:
         self.model = model
         self.scales = scales
         self.length = exploring_length(model)  # (n,): how far a variable may be thrown
+        self._band = BAND * model.equality * model.needs_descent
         self.count = 0  # of candidates, whether or not they had been evaluated before
         self.X: list[Array] = []
         self.values: list[Array] = []
@@ -40,7 +42,9 @@ class Trials:
         model = self.model
         violation = np.where(finite_rows(values), 0.0, np.inf)
         if model.nonlinear:
-            violation = np.fmax(violation, excess(model, values) @ (1 / self.scales))
+            violation = np.fmax(
+                violation, np.maximum(excess(model, values) / self.scales - self._band, 0.0).sum(axis=1)
+            )
         return Sample(X, values[:, : model.m], violation)
 
     def _noted(self, X: Array, values: Array) -> Sample:

@@ -21,6 +21,7 @@ LEAST_SHARES = np.array([0.1, 0.05, 0.4, 0.7])
 SHARES_BEFORE_DESCENT = np.array([0.1, 0.1, 0.5, 0.15])  # which follows ridges better than a pursuit
 NEGLIGIBLE_RATE = 1e-7  # of gain for each candidate: sources that gain less share alike
 KEPT_RATE = 0.3  # of a source's rate, after a turn without gain
+IN_VAIN = 500  # candidates that a turn counts for if all of them were known, as when a small space is used up
 FADING = 0.3  # a rate halves while the others try this share of all the candidates so far
 OVERHEADS = (0, 600, 200, 200)  # candidates that a turn counts for beyond its own: it takes time however small it is
 
@@ -29,6 +30,7 @@ def take_turn(
     before: Search, model: Model, rng: np.random.Generator, is_brief: bool, descent_follows: bool
 ) -> tuple[Search, Array, Array]:
     """The search after one source's turn, and the points (k, n) that it has tried, with their values (k, r)."""
+    used = model.budget.used
     trials = Trials(model, before.scales)
     is_able = _able_sources(before, model)
     source = Source(int(np.where(is_able, before.clocks, np.inf).argmin()))
@@ -40,7 +42,8 @@ def take_turn(
     X = np.vstack([before.latest_X[:0], *trials.X])
     values = np.vstack([before.latest_values[:0], *trials.values])
     has_met_holes = before.has_met_holes or not np.isfinite(values).all()
-    search = changed(search, candidates=before.candidates + len(X), has_met_holes=has_met_holes)
+    tried = len(X) if model.budget.used > used else max(len(X), IN_VAIN)
+    search = changed(search, candidates=before.candidates + tried, has_met_holes=has_met_holes)
     if source is not Source.EVOLUTION:
         search = search.with_points(_promising(trials.judged(X, values)), model)
     return _accounted(before, search.with_latest(X, values, model), source, is_able, descent_follows), X, values

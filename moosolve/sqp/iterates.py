@@ -127,4 +127,6 @@ def is_feasible(model: Model, iterates: Iterates) -> Array:
     slope = norm(iterates.J[:, m:] * model.unit)
     allowed = np.minimum(settings.FEASIBLE_DISTANCE * slope, settings.FEASIBLE_VALUE)
     allowed = np.maximum(allowed, settings.ERROR_MARGIN * value_errors(model, iterates)[:, m:])
-    return np.logical_and.reduce(model.violations(iterates.values[:, m:]) <= allowed, 1)
+    return np.logical_and.reduce(
+        model.violations(iterates.values[:, m:]) <= np.where(allowed < np.inf, allowed, 0.0), 1
+    )

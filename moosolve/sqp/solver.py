@@ -48,7 +48,7 @@ def solve(model: Model, goals: Goals, span: Array, tol: float) -> Outcomes:
 
 def begin(model: Model, goals: Goals, span: Array) -> Iterates:
     """Evaluate the starts."""
-    X = goals.X
+    X = model.domain.rounded(goals.X)
     values = evaluate(model, X)
     J, J_rough, is_broken = differentiate(model, X, values)
     k, r = values.shape
