@@ -100,7 +100,15 @@ class Outlook:
     lacks_an_end: bool  # whether it has failed at one
     descent_is_untried: bool  # because the budget has been too small
     is_noisy: bool  # whether noise is why it fails
-    has_reserve: bool  # whether that much of the budget is kept for it
+    reserve: float  # the evaluations of a budget that are kept for it
+
+    @property
+    def descent_follows(self) -> bool:
+        return self.finishing_cost > 0 or self.descent_is_untried
+
+    @property
+    def seeks_ends(self) -> bool:
+        return (self.lacks_an_end or not self.descent_follows) and not self.is_noisy
 
 
 def review_scouts(state: Exploration, outcomes: Outcomes, after: Points, span: Array) -> Exploration:
@@ -159,46 +167,53 @@ def _opening(stint: Stint, now: Mark, model: Model) -> Stint | None:
 def _thorough(
     state: Exploration, stint: Stint, now: Mark, search: Search, model: Model, outlook: Outlook
 ) -> Exploration:
+    """It lasts until a lull, and then does what it has not done yet: the finest sweep, and the first pursuits."""
     ended = changed(state, stint=None, is_checked=True, has_led=True, is_stale=True)
-    has_a_budget = model.budget.left < np.inf
-    if outlook.has_reserve and model.budget.left < outlook.finishing_cost:
+    if outlook.reserve and model.budget.left < outlook.reserve:
         return changed(ended, is_stale=False)
     if is_too_long(search, model, descent_follows=outlook.finishing_cost > 0):
         return ended
-
-    mark = stint.mark
-    descent_follows = outlook.finishing_cost > 0 or outlook.descent_is_untried
-    seeks_ends = (outlook.lacks_an_end or not descent_follows) and not outlook.is_noisy
-    least_gain = LEAST_GAIN_BEFORE_DESCENT if descent_follows else LEAST_GAIN
-    least_span = FINEST_RANGE * outlook.spread
-    luck = LUCK * model.noise.absolute[: model.m]
-    span = np.ptp(now.front, axis=0) + least_span if len(now.front) else outlook.spread
-    luck *= luck < COARSE_STEPS * span
-    has_improved = gain(mark.front, now.front, least_span) > least_gain + (luck / span).sum()
-    has_improved |= seeks_ends and _has_a_better_end(
-        mark.front, now.front, LEAST_GAIN_AT_AN_END * span + least_span + luck
-    )
-    has_improved |= now.violation < (1 - LEAST_RESTORATION) * mark.violation
-    has_improved |= not descent_follows and (1 + LEAST_GROWTH) * mark.archived < now.archived < outlook.n_points
-    if has_improved:
+    if _has_improved(stint.mark, now, model, outlook):
         return changed(state, stint=changed(stint, mark=now))
-
-    is_patient = now.violation > 0 or (has_a_budget and not outlook.has_reserve)
-    may_lull = not descent_follows or (model.nonlinear and state.is_rugged)
-    lull = LULL_WITH_INTEGERS if len(model.domain.integers) else LULL if may_lull else 1
-    window = _window(mark, model, PATIENCE if is_patient else lull)
-    is_stale = now.candidates - mark.candidates > max(window, FINISHING_SHARE * outlook.finishing_cost)
-    if not is_stale:
+    if now.candidates - stint.mark.candidates <= _lull(stint.mark, model, outlook, state.is_rugged):
         return state
+
     if outlook.descent_is_untried:
         return ended
     if not search.has_swept(model):
         return changed(state, search=search.with_next(Source.SWEEP, sweeps=FINEST))
-    if seeks_ends and not search.has_pursued(model):
+    if outlook.seeks_ends and not search.has_pursued(model):
         return changed(state, search=search.with_next(Source.PURSUIT))
     return ended
 
 
-def _has_a_better_end(before: Array, after: Array, least: Array) -> bool:
-    """Such a gain can add next to no hypervolume."""
-    return len(before) > 0 and len(after) > 0 and count(before.min(axis=0) - after.min(axis=0) > least) > 0
+def _has_improved(mark: Mark, now: Mark, model: Model, outlook: Outlook) -> bool:
+    if now.violation < (1 - LEAST_RESTORATION) * mark.violation:
+        return True
+    if len(now.front) == 0:
+        return False
+    if not outlook.descent_follows and (1 + LEAST_GROWTH) * mark.archived < now.archived < outlook.n_points:
+        return True
+
+    least_span = FINEST_RANGE * outlook.spread
+    span = np.ptp(now.front, axis=0) + least_span
+    luck = LUCK * model.noise.absolute[: model.m]
+    luck *= luck < COARSE_STEPS * span
+    least_gain = LEAST_GAIN_BEFORE_DESCENT if outlook.descent_follows else LEAST_GAIN
+    if gain(mark.front, now.front, least_span) > least_gain + (luck / span).sum():
+        return True
+    fall = mark.front.min(axis=0) - now.front.min(axis=0)  # at the ends, where a gain adds next to no hypervolume
+    return outlook.seeks_ends and count(fall > LEAST_GAIN_AT_AN_END * span + least_span + luck) > 0
+
+
+def _lull(mark: Mark, model: Model, outlook: Outlook, is_rugged: bool) -> float:
+    """The candidates without a gain after which a thorough stint is stale."""
+    if mark.violation > 0 or (model.budget.left < np.inf and not outlook.reserve):
+        patience = PATIENCE
+    elif len(model.domain.integers):
+        patience = LULL_WITH_INTEGERS
+    elif not outlook.descent_follows or (model.nonlinear and is_rugged):
+        patience = LULL
+    else:
+        patience = 1
+    return max(_window(mark, model, patience), FINISHING_SHARE * outlook.finishing_cost)

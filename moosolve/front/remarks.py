@@ -5,7 +5,7 @@ from itertools import compress
 from ..model.model import Model
 from ..points import Points
 from ..status import Status
-from ..support.arrays import count
+from ..support.arrays import Array, count
 from .state import FrontState
 
 
@@ -20,7 +20,7 @@ def remark(model: Model, state: FrontState, points: Points, reason: Status, n_po
     is_unproven = count(points.status == Status.UNPROVEN) > 0
     causes = [_cause(model, state)] if is_unproven else []
     is_planned = state.is_planned(model, spacing)
-    doubts = _doubts(model, state, n_points, spacing) if is_planned else []
+    doubts = _doubts(model, state, n_points, spacing) if is_planned else _unproven_ends(model, points)
     k = len(points.X)
     if k >= n_points:
         return " ".join(causes + doubts)
@@ -46,12 +46,21 @@ def _cause(model: Model, state: FrontState) -> str:
     return "Descent failed there, as it does at kinks and cusps."
 
 
+def _unproven_ends(model: Model, points: Points) -> list[str]:
+    """Where some points are proven, an end that is not would pass for exact."""
+    is_proven = points.status == Status.CONVERGED
+    return _about_ends(model, ~is_proven[points.F.argmin(axis=0)]) if count(is_proven) else []
+
+
+def _about_ends(model: Model, is_unproven: Array) -> list[str]:
+    names = ", ".join(compress(model.specification.names_of(model.m), is_unproven))
+    return [f"The front may be incomplete at its ends: no best value is proven for {names}."] if names else []
+
+
 def _doubts(model: Model, state: FrontState, n_points: int, spacing: str) -> list[str]:
-    doubts = []
     names = model.specification.names_of(model.m)
     F = state.solved.points.F
-    if unproven := ", ".join(compress(names, state.ends.is_unproven(F, state.span))):
-        doubts.append(f"The front may be incomplete at its ends: no best value is proven for {unproven}.")
+    doubts = _about_ends(model, state.ends.is_unproven(F, state.span))
     if steep := ", ".join(compress(names, state.ends.goes_on(F, state.span))):
         doubts.append(f"The front is incomplete at its ends, where {steep} still gains under 1e-5 of its range.")
     if holes := state.holes(n_points, spacing):

@@ -12,10 +12,11 @@ from .archive import Archive
 from .exploration import Kind, Mark, Outlook, Stint, after_a_turn, beaten_share
 from .finds import as_points, trimmed
 from .polishing import has_holes
+from .record import Record
 from .state import FrontState
 
 MOST_RESERVE = 0.4  # of a budget: the most that is kept for descent to prove the search's points
-FROM_AFAR = 4  # times as much is kept where only descent can make them feasible, and up to the rest of it
+NEEDED_RESERVE = 0.6  # and what is kept where only descent can make them feasible
 
 
 def with_stint(state: FrontState, model: Model, kind: Kind) -> FrontState:
@@ -43,26 +44,30 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
     found = as_points(model, X, values)
     archive = trimmed(state.merged([state.archive, Archive.of(found)], model), n_points)
 
-    finishing_cost = record.finishing_cost(model, n_points) * record.is_reliable
-    has_reserve = 0 < finishing_cost < MOST_RESERVE * model.budget.horizon and not exploration.has_led
-    if model.needs_descent and not exploration.has_led:
-        finishing_cost = min(
-            record.finishing_cost(model, n_points) * FROM_AFAR, (1 - MOST_RESERVE) * model.budget.horizon
-        )
-        has_reserve = True
     feasible = found.F[found.status != Status.INFEASIBLE.value]
     outlook = Outlook(
         archived=len(archive.points.X),
         n_points=n_points,
         spread=state.spread,
         beaten=beaten_share(state.archive.points, feasible, np.ptp(archive.points.F, axis=0)) if len(feasible) else 0.0,
-        finishing_cost=finishing_cost,
+        finishing_cost=record.finishing_cost(model, n_points) * (record.is_reliable or model.needs_descent),
         descent_is_untried=record.goals == 0 and not len(model.domain.integers),
         is_noisy=record.blames_noise(model, state.span),
         lacks_an_end=record.has_missed_an_end,
-        has_reserve=has_reserve,
+        reserve=0.0 if exploration.has_led else _reserve(record, model, n_points),
     )
     exploration = after_a_turn(exploration, search, model, outlook)
     if exploration.stint is None and (exploration.has_led or outlook.beaten or has_holes(archive.points, n_points)):
         state = changed(state, record=record.after_a_stint(), is_planning=False)
     return changed(state, archive=archive, exploration=exploration, iteration=state.iteration + 1)
+
+
+def _reserve(record: Record, model: Model, n_points: int) -> float:
+    """The evaluations of a budget that the search leaves to descent."""
+    horizon = model.budget.horizon
+    if horizon == np.inf:
+        return 0.0
+    if model.needs_descent:
+        return NEEDED_RESERVE * horizon
+    cost = record.finishing_cost(model, n_points)
+    return cost if record.is_reliable and cost < MOST_RESERVE * horizon else 0.0

@@ -98,7 +98,7 @@ class FrontState:
             return len(self.archive.points.X) <= model.m and not record.is_useless
         if self.is_planning or spacing != "even" or record.is_far_ahead or model.needs_descent:
             return True
-        is_dear = model.lacks_gradients and (model.m > 2 or record.is_slow)
+        is_dear = model.lacks_gradients and (model.m > 2 or (model.nonlinear and record.is_slow))
         return not (self.exploration.has_led and is_dear)
 
     def planner(self, spacing: str) -> Curve | Surface | None:

@@ -38,7 +38,7 @@ def outline(
     unit = nominal_unit(domain, x)
     sample = generic_points(domain, unit, x, GENERIC_POINTS)
     tried, returned = _first_defined(
-        specification, _trials(domain, unit, x, sample[0] if first is None else first), budget
+        specification, _trials(domain, unit, x, sample[0].copy() if first is None else first), budget
     )
     layout, own = Layout.of(specification, returned)
     sample[0] = tried[-1]
