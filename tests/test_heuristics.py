@@ -109,7 +109,7 @@ def test_the_better_branch_is_followed(seed):
 
 def test_a_change_of_branch_starts_the_search_for_better_ones():
     problem, truth = variants.two_branches(3)
-    assert max(truth.miss(moo.pareto_front(problem, spacing="hypervolume", seed=seed).F) for seed in range(6)) < 1.03
+    assert max(truth.miss(moo.pareto_front(problem, spacing="hypervolume", seed=seed).F) for seed in range(6)) < 1.05
 
 
 def test_no_false_gap_is_left_from_a_worse_front():

@@ -120,7 +120,7 @@ def test_an_equality_on_a_small_budget(seed):
 
 def test_an_infinite_violation_is_a_violation():
     problem = moo.Problem(lambda x: {"F": bowls(x), "G": np.inf if x[0] < 0.5 else -1}, bounds=[(-2, 2)] * 3)
-    assert moo.pareto_front(problem, 10).X[:, 0].min() == pytest.approx(0.51, abs=0.01)
+    assert 0.5 <= moo.pareto_front(problem, 10).X[:, 0].min() < 0.52
 
 
 def test_a_noisy_run_on_a_tiny_budget_resumes():
@@ -138,6 +138,15 @@ def test_a_run_that_is_out_of_time_at_once_resumes_exactly(calls, monkeypatch):
     problem = moo.Problem(lambda x: made.append(1) or bowls(x), bounds=[(-2, 2)] * 3)
     early = moo.pareto_front(problem, 10, max_time=calls)
     assert_same(moo.pareto_front(problem, 10, resume=early), moo.pareto_front(problem, 10))
+
+
+def test_the_operators_together_lead_on_islands_and_kinks():
+    leads = []
+    for name in ("ctp3", "mw9", "mw14", "wfg2", "dascmop3"):
+        theirs = problem_named(name)
+        front = moo.pareto_front(moo.Problem.from_pymoo(theirs), 50, max_eval=5000)
+        leads.append(np.subtract(*joint_volumes(feasible(front), peers.pymoo_within(theirs, 5000, 50))))
+    assert np.median(leads) > 0.02
 
 
 def test_ten_variables_in_500_evaluations():

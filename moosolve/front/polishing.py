@@ -35,7 +35,7 @@ def may_polish(points: Points, record: Record, model: Model) -> bool:
 def has_holes(points: Points, n_points: int) -> bool:
     """Whether some unproven point passes all the others by more than the spacing of an answer."""
     is_unproven = points.status == Status.UNPROVEN.value
-    if not count(is_unproven):
+    if not count(is_unproven) or points.F.shape[1] == 1:
         return False
     Z = Scale.of(points.F).applied(points.F)
     others = Z[~is_unproven][evenly_spaced(count(~is_unproven), MOST_COMPARED)]

@@ -14,7 +14,7 @@ def remark(model: Model, state: FrontState, points: Points, reason: Status, n_po
         return ""
     if not state.over:
         is_told = count(points.running) > 0  # by the statuses
-        return "The front may be incomplete." if is_told else f"The front is incomplete ({reason!s}: {reason.advice})."
+        return "The front may be incomplete" + ("." if is_told else f" ({reason!s}: {reason.advice}).")
     if (points.status == Status.INFEASIBLE).all():
         return "No feasible point was found, so the constraints may be infeasible. This one violates them least."
     is_unproven = count(points.status == Status.UNPROVEN) > 0

@@ -23,6 +23,7 @@ from .choice import spread_rows
 from .descending import solver_step
 from .ends import with_polished_ends
 from .planning import Planning
+from .polishing import has_holes
 from .remarks import remark
 from .searching import search_turn
 from .seeding import Seeds
@@ -88,8 +89,13 @@ class FrontTracer(Method[FrontState]):
         state = changed(state, archive=state.as_it_stands(model, run.tol, self.n_points))
         points = state.archive.points
         is_unproven = points.status == Status.UNPROVEN.value
-        if count(is_unproven) and not (state.over and state.is_planned(model, self.spacing)):
-            points = points.take(spread_rows(points, self.n_points, self.spacing, prefers_proof=state.over))
+        is_placed = state.over or (
+            state.is_planning and count(~is_unproven) >= self.n_points and not has_holes(points, self.n_points)
+        )
+        if count(is_unproven) and not (is_placed and state.is_planned(model, self.spacing)):
+            points = points.take(
+                spread_rows(points, self.n_points, self.spacing, prefers_proof=state.exploration.has_led)
+            )
         else:
             planner = state.planner(self.spacing)
             points = planner.archive.points.take(planner.choose(self.n_points)) if planner else state.solved.points

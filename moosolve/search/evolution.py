@@ -5,7 +5,6 @@ import numpy as np
 from ..model.model import Model
 from ..model.units import exploring_length
 from ..support.arrays import TINY, Array
-from .indicators import Scale, margins
 from .population import Population, Sample, survivors
 from .trials import Trials
 from .variation import Operator, children
@@ -25,7 +24,7 @@ def first_credit() -> Array:
 def generation(
     trials: Trials, population: Population, credit: Array, size: int, rng: np.random.Generator
 ) -> tuple[Population, Array]:
-    """The next population, and each operator's ``credit``: the mean worth of its children."""
+    """The next population, and each operator's ``credit``: the share of its children that survive."""
     shares = (PRIOR * (credit + LEAST_CREDIT * credit.max() + TINY)).cumsum()
     operators = shares.searchsorted(shares[-1] * rng.random(max(int(CHILDREN * size), LEAST_CHILDREN)))
     offspring = trials(children(population, operators, trials.length, trials.model.domain, rng))
@@ -33,8 +32,8 @@ def generation(
 
     born = rows[rows >= len(population.rank)] - len(population.rank)
     tried = np.bincount(operators, minlength=len(Operator))
-    earned = np.bincount(operators[born], _worth(offspring.F[born], population.front), len(Operator))
-    return after, credit + np.minimum(tried / MEMORY, FASTEST_CHANGE) * (earned / np.maximum(tried, 1) - credit)
+    survived = np.bincount(operators[born], minlength=len(Operator))
+    return after, credit + np.minimum(tried / MEMORY, FASTEST_CHANGE) * (survived / np.maximum(tried, 1) - credit)
 
 
 def children_of_a_front(X: Array, F: Array, count: int, model: Model, rng: np.random.Generator) -> Array:
@@ -42,12 +41,3 @@ def children_of_a_front(X: Array, F: Array, count: int, model: Model, rng: np.ra
     population = Population(Sample(X, F, np.zeros(len(X))), np.zeros(len(X), int))
     operators = np.resize([Operator.MUTATION, Operator.DIFFERENCE, Operator.MUTATION, Operator.CROSSOVER], count)
     return children(population, operators, exploring_length(model), model.domain, rng)
-
-
-def _worth(F: Array, front: Array) -> Array:
-    """Of surviving children, 1 in the mean. Tiny steps survive often, so each counts by its lead on the front."""
-    if len(front) < 2 or len(F) == 0:
-        return np.ones(len(F))
-    span = Scale.of(front).span
-    worth = np.sqrt(np.maximum(margins(F / span, front / span), 0.0))
-    return worth / (worth.mean() + TINY)

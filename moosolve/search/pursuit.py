@@ -19,8 +19,7 @@ AUGMENTATION, END_AUGMENTATION = 0.3, 0.025  # the share of the objectives' sum 
 # The penalty parameter follows the better half of each generation, so that half of those are feasible. Putting every
 # feasible candidate first would shrink the steps at a boundary until they no longer moved along it.
 FIRST_PENALTY, PENALTY_RATE = 2, 0.3  # in the merit's spread for each usual violation, and for each generation
-SETTLED = 3e-4  # of the ranges: a generation whose better half spreads less has converged,
-HOPELESS = 0.05  # as has one that spreads by less than this share of what it lags behind
+SETTLED = 3e-4  # of the ranges: a generation whose better half spreads less has converged
 MOST_IDLE_TURNS, SHRINKAGE = 3, 0.8  # without such a gain or such shorter steps, as under noise and on a plateau
 SHORTEST_STEP = 1e-7  # in the variables' ranges
 
@@ -91,7 +90,7 @@ def pursue(trials: Trials, pursuit: Pursuit, others: Array, rng: np.random.Gener
         winner = np.lexsort((merit, sample.violation))[0]
         if sample.violation[winner] == 0 and merit[winner] < best:
             best, found = float(merit[winner]), sample.X[winner]
-        has_ended = median - least < SETTLED + HOPELESS * max(least - best, 0.0)
+        has_ended = median - least < SETTLED
         has_ended |= not SHORTEST_STEP < strategy.sigma * strategy.deviations[-1] < 1 / SHORTEST_STEP
         if has_ended:
             break

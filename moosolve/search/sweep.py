@@ -25,7 +25,6 @@ RIPPLES = 3  # local minima on one axis
 AWAY, CLOSE = 0.05, 0.2  # of its axis, and of the objectives' ranges: another basin that is worth a try
 MOST_AXES = 100
 MOST_NUMBERS = 4_000_000  # in one batch of points
-RANDOM_MERGES, MERGED_SHARE = 4, 0.75
 
 
 def is_possible(model: Model, sweeps: int) -> bool:
@@ -55,12 +54,12 @@ def sweep(trials: Trials, leader: Sample, span: Array, others: Array, sweeps: in
     for refinement in range(REFINEMENTS + is_fine):
         if not profiles.refine(max(basins >> refinement, 1)):
             break
-    _merge(trials, profiles, others, rng)
+    _merge(trials, profiles, others)
     _try_other_basins(trials, profiles, others, rng)
     return count(profiles.minima().sum(axis=1) >= RIPPLES) >= len(span)
 
 
-def _merge(trials: Trials, profiles: "_Profiles", others: Array, rng: np.random.Generator) -> None:
+def _merge(trials: Trials, profiles: "_Profiles", others: Array) -> None:
     """Try the axes' best places together, and then in the other points."""
     leader, span, axes = profiles.leader, profiles.span, profiles.axes
     x = leader.X[0]
@@ -68,7 +67,7 @@ def _merge(trials: Trials, profiles: "_Profiles", others: Array, rng: np.random.
     if not count(gain):
         return
     trades = profiles.trades()
-    masks = _merges(gain, trades, rng)
+    masks = _merges(gain, trades)
     merged = np.tile(x, (len(masks), 1))
     merged[:, axes] = np.where(masks, best, x[axes])
     changes = (trials(merged).F - leader.F) / span
@@ -98,11 +97,10 @@ def _grid(sweeps: int) -> int:
     return min(FIRST_GRID << sweeps, FINE_GRID)
 
 
-def _merges(gain: Array, trades: Array, rng: np.random.Generator) -> Array:
+def _merges(gain: Array, trades: Array) -> Array:
     """Sets (j, q) of axes to move together: all that gain, and fewer, in case some do not act separately."""
     place = np.argsort(np.argsort(-gain, kind="stable"))
-    at_random = rng.random((RANDOM_MERGES, len(gain))) < MERGED_SHARE
-    return np.vstack([place >= 0, place > 0, place <= count(gain) // 2, ~trades, at_random]) & (gain > 0)
+    return np.vstack([place >= 0, place > 0, place <= count(gain) // 2, ~trades]) & (gain > 0)
 
 
 class _Profiles:

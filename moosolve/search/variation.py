@@ -14,7 +14,6 @@ NEIGHBOURS = 6  # in objective space, the member itself among them
 SHORTEST_DIFFERENCE = 0.1  # share of a difference that a child moves by
 FARTHEST_BACK = 1.5  # a child on the line to a neighbour lies up to this many times as far on the other side
 MUTATION_DECADES, MUTATION_SKEW = 3, 1.5  # of a step below a variable's range; a skew above 1 favours the long ones
-STOPS_AT_ZERO = 0.5  # the share of the steps across zero that end there, as the kinks of abs and norms do
 
 
 class Operator(IntEnum):
@@ -63,12 +62,11 @@ def _mutate(X: Array, rows: Array, length: Array, domain: Domain, rng: np.random
     """Move one variable in each of these rows, in place, by a step of any size, and inwards from a bound."""
     free = np.flatnonzero(domain.lower < domain.upper)
     j = free[rng.integers(len(free), size=len(rows))]
-    side, stops = rng.random((2, len(rows)))
+    side = rng.random(len(rows))
     step = _steps(j, length, domain, rng)
     x = X[rows, j]
     goes_up = (x <= domain.lower[j]) | ((side < 0.5) & (x < domain.upper[j]))
-    moved = np.where(goes_up, x + step, x - step)
-    X[rows, j] = np.where((x * moved < 0) & (stops < STOPS_AT_ZERO), 0.0, moved)
+    X[rows, j] = np.where(goes_up, x + step, x - step)
 
 
 def _exchange(X: Array, rows: Array, length: Array, domain: Domain, rng: np.random.Generator) -> None:
