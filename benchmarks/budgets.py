@@ -177,7 +177,7 @@ def picture():
             ax.fill_between(budgets, shares.min(axis=1), shares.max(axis=1), alpha=0.2)
         ax.set(title=title, xscale="log", xlabel="evaluations")
     axes[0].set_ylabel("share of the best hypervolume")
-    axes[0].legend(loc="upper left")
+    axes[1].legend(loc="lower right")
     report.figure("budgets", figure)
 
 

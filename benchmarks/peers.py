@@ -1,8 +1,6 @@
 """The peers, run on the same vectorised functions as moosolve. Each returns objective values (k, m)."""
 
 import numpy as np
-import pygmo
-from fcmaes.modecpp import MODE_C
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.algorithms.moo.nsga3 import NSGA3
 from pymoo.algorithms.moo.sms import SMSEMOA
@@ -59,6 +57,8 @@ class _PygmoProblem:
 
 def pygmo_nsga2(problem, seed=0):
     """pygmo's NSGA-II in C++, evaluating a generation at a time."""
+    import pygmo
+
     batch = pygmo.bfe(pygmo.member_bfe())
     algorithm = pygmo.nsga2(gen=GENERATIONS, seed=seed)
     algorithm.set_bfe(batch)
@@ -68,6 +68,8 @@ def pygmo_nsga2(problem, seed=0):
 
 def fcmaes_mode(problem, seed=0):
     """fcmaes's MODE in C++, with its defaults, evaluating a generation at a time."""
+    from fcmaes.modecpp import MODE_C
+
     bounds, rng = Bounds(*problem.bounds.T), np.random.default_rng(seed)
     optimiser = MODE_C(problem.n_obj, 0, bounds, popsize=POPULATION, rg=rng)
     for _ in range(GENERATIONS):

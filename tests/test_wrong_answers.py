@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pymoo.problems import get_problem as pymoo_problem
 from scipy.optimize import NonlinearConstraint
 from scipy.special import expit
 
@@ -219,3 +220,15 @@ def test_a_run_that_is_cut_short_does_not_blame_the_constraints():
     disc = NonlinearConstraint(lambda x: x @ x, -np.inf, 1e-4)
     message = moo.pareto_front(moo.Problem(bowls, bounds=[(-3, 3)] * 2, constraints=disc), max_time=0).message
     assert "max_time" in message and "may be infeasible" not in message
+
+
+@pytest.mark.parametrize("seed", [617, 1572])
+def test_a_stretch_that_noise_has_left_empty_is_reported(seed):
+    case = families.case(seed)
+    assert families.faults(case, moo.pareto_front(case.problem, families.POINTS)) == []
+
+
+def test_a_stretch_that_the_search_has_missed_is_filled():
+    front = moo.pareto_front(moo.Problem.from_pymoo(pymoo_problem("welded_beam")), seed=1)
+    steps = np.linalg.norm(np.diff(front.F / np.ptp(front.F, axis=0), axis=0), axis=1)
+    assert steps.max() < 2 * steps.mean()

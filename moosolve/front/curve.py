@@ -93,8 +93,12 @@ class Curve:
 
     def holes(self, n_points: int) -> int:
         """The number of wide intervals in which goals have failed, without showing that the front has a gap."""
+        return count(self._is_broken & self.is_unexplained(HOLE * self._step(n_points)))
+
+    def is_unexplained(self, width: float) -> Array:
+        """The intervals that are wider, and not shown to be gaps."""
         is_gap = self._holding(self._missed_in[self.state.missed.is_refuted])
-        return count(self._is_broken & ~is_gap & (self.line.chord > HOLE * self._step(n_points)))
+        return ~is_gap & (self.line.chord > width)
 
     def surveyed(self, model: Model, n_points: int, is_rugged: bool) -> Curve:
         """The curve with unproven points added, if values alone can fill in all that is still coarse."""

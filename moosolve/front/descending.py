@@ -5,7 +5,7 @@ import numpy as np
 from ..model.model import Model
 from ..sqp import Outcomes
 from ..status import Status
-from ..support.arrays import changed
+from ..support.arrays import changed, count
 from . import rounds
 from .archive import Archive, stand_in_span
 from .curve import Curve
@@ -55,6 +55,8 @@ def _reviewed(state: FrontState, outcomes: Outcomes, model: Model, spacing: str)
     planner = state.planner(spacing) if state.is_planning else None
     if isinstance(planner, Curve):
         return changed(reviewed, curve=planner.review(outcomes, after))
+    if count(outcomes.label == Purpose.EDGE.value):  # polishing has pushed into the gaps of the search's curve
+        return changed(reviewed, curve=Curve(state.archive, state.curve, spacing).review(outcomes, reviewed.archive))
     return changed(reviewed, surface=planner.review(after)) if planner else reviewed
 
 

@@ -12,6 +12,7 @@ from ..search import Scale, margins
 from ..sqp import Goals, Outcomes
 from ..status import Status
 from ..support.arrays import Array, changed, count
+from .aims import EDGE
 from .purposes import IS_LONG_SHOT, Purpose
 
 # Shares of the latest goals that have converged:
@@ -21,7 +22,9 @@ MEMORY = 6  # goals, after which those before them count for half
 
 SLOW = 2  # steps for each goal: with more, a start between two known points is no better than the search's
 MOVED = 0.01  # of the ranges: polishing that moves most points further has undone their spacing,
-REACHED = 0.03  # and a goal that passes the known front by more has found a stretch that is still empty
+REACHED = 0.03  # and a goal that passes the known front by more has found a stretch that is still empty,
+WIDE_GAP = 0.1  # as has one that crosses so wide a gap
+CHEAP_GOAL = 300  # evaluations; with dearer ones, planning the whole front again is too high a price for one gap
 
 FAINT_NOISE, LOUD_NOISE = 1e-11, 1e-6  # of a range: the least that stalls a few goals, and most of them
 
@@ -85,6 +88,8 @@ class Record:
         is_proven = outcomes.points.status == Status.CONVERGED.value
         has_missed = (outcomes.label == Purpose.END.value) & (outcomes.points.status == Status.STALLED.value)
         has_missed |= (outcomes.label == Purpose.EXACT_END.value) & (outcomes.points.status == Status.INFEASIBLE.value)
+        is_cheap = self.evaluations <= CHEAP_GOAL * (self.goals + len(counts))
+        is_far_ahead = _is_far_ahead(outcomes, before) or (is_cheap and _has_crossed_a_gap(outcomes, before))
         return changed(
             self,
             tried=self.tried + len(status),
@@ -93,7 +98,7 @@ class Record:
             goals=self.goals + len(counts),
             has_met_plateaus=self.has_met_plateaus or count(status == Status.FLAT.value) > 0,
             has_missed_an_end=self.has_missed_an_end or count(has_missed) > 0,
-            is_far_ahead=self.is_far_ahead or _is_far_ahead(outcomes, before),
+            is_far_ahead=self.is_far_ahead or is_far_ahead,
         )
 
     def after_a_stint(self) -> Record:
@@ -127,3 +132,13 @@ def _is_far_ahead(outcomes: Outcomes, before: Points) -> bool:
     Z, known = scale.applied(outcomes.points.F), scale.applied(before.F)
     has_moved = count(is_polished) >= MEMORY and np.median(-margins(-Z[is_polished], -known)) > MOVED
     return bool(has_moved or count(margins(Z[is_edge], known) > REACHED))
+
+
+def _has_crossed_a_gap(outcomes: Outcomes, before: Points) -> bool:
+    """Whether a goal at the edge of a wide gap has run on to its other side, so that the front is there too."""
+    edges = outcomes.take((outcomes.label == Purpose.EDGE.value) & (outcomes.points.status == Status.CONVERGED.value))
+    if len(edges.label) == 0 or not count(before.status == Status.UNPROVEN.value):
+        return False
+    scale = Scale.of(before.F)
+    lead = scale.applied(edges.reference) - scale.applied(edges.points.F)
+    return count((lead[~edges.is_term] < EDGE) & (lead[edges.is_term] > WIDE_GAP)) > 0

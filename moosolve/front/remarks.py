@@ -6,7 +6,11 @@ from ..model.model import Model
 from ..points import Points
 from ..status import Status
 from ..support.arrays import Array, count
+from .archive import Archive
+from .curve import Curve
 from .state import FrontState
+
+WIDE = 2.5  # times the mean distance between the points that were chosen from the search's
 
 
 def remark(model: Model, state: FrontState, points: Points, reason: Status, n_points: int, spacing: str) -> str:
@@ -20,7 +24,9 @@ def remark(model: Model, state: FrontState, points: Points, reason: Status, n_po
     is_unproven = count(points.status == Status.UNPROVEN) > 0
     causes = [_cause(model, state)] if is_unproven else []
     is_planned = state.is_planned(model, spacing)
-    doubts = _doubts(model, state, n_points, spacing) if is_planned else _unproven_ends(model, points)
+    doubts = (
+        _doubts(model, state, n_points, spacing) if is_planned else _doubts_of_a_choice(model, state, points, spacing)
+    )
     k = len(points.X)
     if k >= n_points:
         return " ".join(causes + doubts)
@@ -46,10 +52,18 @@ def _cause(model: Model, state: FrontState) -> str:
     return "Descent failed there, as it does at kinks and cusps."
 
 
-def _unproven_ends(model: Model, points: Points) -> list[str]:
-    """Where some points are proven, an end that is not would pass for exact."""
+def _doubts_of_a_choice(model: Model, state: FrontState, points: Points, spacing: str) -> list[str]:
+    """For points that no planner has placed: the ends that are not proven, and a curve's unexplained gaps."""
     is_proven = points.status == Status.CONVERGED
-    return _about_ends(model, ~is_proven[points.F.argmin(axis=0)]) if count(is_proven) else []
+    doubts = _about_ends(model, ~is_proven[points.F.argmin(axis=0)])
+    if model.m != 2 or len(points.X) < 2 or len(model.domain.integers) or not count(is_proven):
+        return doubts
+    curve = Curve(Archive.of(points) if spacing == "even" else state.archive, state.curve, spacing)
+    return doubts + _about_holes(count(curve.is_unexplained(WIDE * curve.line.chord.sum() / len(points.X))))
+
+
+def _about_holes(holes: int) -> list[str]:
+    return [f"The front may be incomplete in {holes} gap(s), where no goal converged."] if holes else []
 
 
 def _about_ends(model: Model, is_unproven: Array) -> list[str]:
@@ -63,6 +77,4 @@ def _doubts(model: Model, state: FrontState, n_points: int, spacing: str) -> lis
     doubts = _about_ends(model, state.ends.is_unproven(F, state.span))
     if steep := ", ".join(compress(names, state.ends.goes_on(F, state.span))):
         doubts.append(f"The front is incomplete at its ends, where {steep} still gains under 1e-5 of its range.")
-    if holes := state.holes(n_points, spacing):
-        doubts.append(f"The front may be incomplete in {holes} gap(s), where no goal converged.")
-    return doubts
+    return doubts + _about_holes(state.holes(n_points, spacing))
