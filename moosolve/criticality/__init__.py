@@ -7,5 +7,6 @@ feasible set. The measure is the residual of those conditions, relative to the g
 from .certificate import Certificate, certify
 from .estimate import estimated_criticality, worth_judging
 from .multipliers import judge
+from .residual import Reaction
 
-__all__ = ["Certificate", "certify", "estimated_criticality", "judge", "worth_judging"]
+__all__ = ["Certificate", "Reaction", "certify", "estimated_criticality", "judge", "worth_judging"]

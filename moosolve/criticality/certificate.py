@@ -13,7 +13,7 @@ import numpy as np
 from ..model.model import Model
 from ..support.arrays import EPS, TINY, Array, Batch, clip, combine, count, dot, largest, norm, or_one
 from .neighbourhood import NEARBY, Neighbourhood
-from .residual import Residual
+from .residual import Reaction, Residual
 
 INACTIVE = 0.1  # in units: a constraint this far from its boundary may not push at all
 VALLEY = 10  # a pass that curvature eases by more than this factor must be confirmed by Newton's distance
@@ -42,24 +42,31 @@ def certify(
     tol: float,
     probed: Neighbourhood | None = None,
     may_evaluate: bool = True,
+    reaction: Reaction | None = None,
 ) -> Certificate:
-    """Measure the points X, with their functions' values (k, r) and gradients J, by the multipliers w (k, r)."""
+    """Measure the points X, with their functions' values (k, r) and gradients J, by the multipliers w (k, r).
+
+    With a ``reaction``, which stands for every constraint, the functions are the objectives alone.
+    """
     m = model.m
     total = w[:, :m].sum(axis=1)
     has_slope = dot(w[:, :m], norm(model.gradient_sizes(J[:, :m]) * model.unit)) > 0
     is_flat = ~has_slope & (total > 0)
     criticality = np.full(len(X), np.inf)
-    if model.domain.is_batched or not may_evaluate:  # else a residual costs a solver call, and one must do
-        criticality = np.where(has_slope, _backward_error(model, X, values, J, w), np.inf)
+    if (
+        model.domain.is_batched or reaction is not None or not may_evaluate
+    ):  # else a residual costs a solver call, and one must do
+        criticality = np.where(has_slope, _backward_error(model, X, values, J, w, reaction), np.inf)
 
     rows = np.flatnonzero(~(criticality <= tol) & (total > 0))
     if len(rows) and may_evaluate:
         near = Neighbourhood.probed(model, X[rows], values[rows], J[rows]) if probed is None else probed.take(rows)
         is_flat[rows] &= dot(w[rows, :m], norm(near.changes[:, :m])) == 0
-        measured = _against_neighbourhood(model, X[rows], values[rows], J[rows], w[rows], near, tol)
+        pushed = None if reaction is None else reaction.take(rows)
+        measured = _against_neighbourhood(model, X[rows], values[rows], J[rows], w[rows], near, pushed, tol)
         criticality[rows] = np.where(is_flat[rows], np.inf, measured)
 
-    if model.nonlinear:
+    if w.shape[1] > m:
         criticality = np.maximum(criticality, _complementarity(model, values, J, w))
     if model.domain.is_point:
         criticality[:] = 0.0
@@ -67,22 +74,29 @@ def certify(
     return Certificate(criticality, w[:, :m] / total[:, None], is_flat & (criticality > 0) & may_evaluate)
 
 
-def _backward_error(model: Model, X: Array, values: Array, J: Array, w: Array) -> Array:
+def _backward_error(model: Model, X: Array, values: Array, J: Array, w: Array, reaction: Reaction | None) -> Array:
     """The residual against each variable's own derivatives. Only the point's own size says which bounds are near."""
     own_size = clip(largest(np.abs(X) / model.unit), EPS, 1.0)
-    residual = Residual.of(model, X, values, J, w, own_size)
+    residual = Residual.of(model, X, values, J, w, own_size, reaction)
     return norm(residual.relative_to(residual.size))
 
 
 def _against_neighbourhood(
-    model: Model, X: Array, values: Array, J: Array, w: Array, near: Neighbourhood, tol: float
+    model: Model,
+    X: Array,
+    values: Array,
+    J: Array,
+    w: Array,
+    near: Neighbourhood,
+    reaction: Reaction | None,
+    tol: float,
 ) -> Array:
     """The same, with two more excuses for a derivative.
 
     It may be small beside its own change nearby: then it vanishes very close to the point. Or it may be so small
     that moving its variable by a whole unit gains nothing beside what the other variables do across the front.
     """
-    residual = Residual.of(model, X, values, J, w, near.share)
+    residual = Residual.of(model, X, values, J, w, near.share, reaction)
     across_the_front = norm(residual.size * residual.free * near.front_size)[:, None]
     others = np.where(residual.free, across_the_front / np.maximum(model.unit, np.abs(X)), residual.total)
     slopes = residual.size + others + ROUNDING * residual.total + TINY
@@ -150,6 +164,6 @@ class _NewtonSystem:
     def _product(self, p: Array, h: Array) -> Array:
         domain = self.model.domain
         t = -1 / (largest(np.abs(p / h))[:, None] + TINY)  # downhill, where a bound leaves room
-        probed = self.model.joint_jacobian(clip(self.X + t * p, domain.lower, domain.upper))
+        probed = self.model.gradients_like(self.J, clip(self.X + t * p, domain.lower, domain.upper))
         change = combine(self.w, probed - self.J)
         return np.where(np.isfinite(change), change, 0.0) / t * self.free + self.shift * p

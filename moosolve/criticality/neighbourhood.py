@@ -56,7 +56,7 @@ def _gradient_changes(model: Model, X: Array, values: Array, J: Array, h: Array)
     move = h * generic_direction(X.shape[1])
     leaves_the_box = (X + move < low) | (X + move > high)
     probe = clip(X + np.where(leaves_the_box, -move, move), low, high)
-    change = np.abs(model.joint_jacobian(probe, order=Order.FIRST) - J)
+    change = np.abs(model.gradients_like(J, probe, Order.FIRST) - J)
     if model.is_differenced:
         change -= 3 * model.gradient_noise(X, values)
     return np.where(change > 0, change, 0.0)

@@ -22,6 +22,15 @@ def reach(model: Model, surroundings: Array) -> Array:
 
 
 @dataclass
+class Reaction(Batch):
+    """How the set and the nonlinear constraints push back, by a solver's own multipliers. All are (k, n)."""
+
+    force: Array
+    size: Array  # what it would be if nothing cancelled
+    free: Array  # the variables that no bound holds
+
+
+@dataclass
 class Residual(Batch):
     """The gradient mapping of the Lagrangian: what a short proximal step leaves of its gradient. All are (k, n)."""
 
@@ -32,12 +41,17 @@ class Residual(Batch):
     noise: Array  # of finite differences
 
     @classmethod
-    def of(cls, model: Model, X: Array, values: Array, J: Array, w: Array, surroundings: Array) -> "Residual":
-        """For multipliers w (k, r) of the objectives and then the nonlinear constraints."""
+    def of(
+        cls, model: Model, X: Array, values: Array, J: Array, w: Array, surroundings: Array, reaction: Reaction | None
+    ) -> "Residual":
+        """For multipliers w (k, r) of the objectives and then the nonlinear constraints, or (k, m) beside a reaction."""
         domain = model.domain
         pull = np.abs(w)
         size = combine(pull, model.gradient_sizes(J))
         total = or_one(norm(size * model.unit))[:, None]
+        noise = combine(pull, model.gradient_noise(X, values)) if model.is_differenced else np.zeros(X.shape)
+        if reaction is not None:
+            return cls(combine(w, J) + reaction.force, reaction.free, size + reaction.size, total / model.unit, noise)
         step = reach(model, surroundings)
         gradient = Rows.of((combine(w, J) / total)[:, None])
         solution = model.subproblems.proximal(X, gradient, step, mix=(w[:, : model.m] / total)[:, None])
@@ -46,7 +60,6 @@ class Residual(Batch):
         if len(domain.equalities):  # what pushes against an equality is no yardstick for what is free to move
             tangential = _tangential(J, domain.equalities, free, model.unit)
             size = combine(pull, model.gradient_sizes(tangential)) + NORMAL_SHARE * size
-        noise = combine(pull, model.gradient_noise(X, values)) if model.is_differenced else np.zeros(X.shape)
         return cls(-solution.d / step * total, free, size, total / model.unit, noise)
 
     def relative_to(self, yardstick: Array) -> Array:

@@ -20,20 +20,28 @@ TRIAL_SHARE = 0.15  # of a budget: the most that a first round by differences ta
 
 def solver_step(state: FrontState, model: Model, tol: float, spacing: str) -> FrontState:
     used = model.budget.used
-    known = state.archive.points
-    rivals = known.F[known.status != Status.INFEASIBLE.value]
-    is_trial = state.exploration.search is not None and not (state.exploration.is_checked or state.is_planning)
-    is_trial &= not model.needs_descent
-    if is_trial and model.lacks_gradients and state.record.evaluations > TRIAL_SHARE * model.budget.horizon:
-        state = changed(state, round=state.round.given_up())
-    this_round, has_ended = rounds.stepped(state.round, model, tol, rivals)
-    outcomes, this_round = rounds.closed(this_round, model, tol, rivals) if has_ended else (None, this_round)
+    if state.round.queue is None:
+        outcomes, this_round, has_ended = _batched_step(state, model, tol)
+    else:
+        outcomes, this_round, guide = rounds.served(state.round, model, state.guide, state.span, tol)
+        state, has_ended = changed(state, guide=guide), outcomes is not None
     record = changed(state.record, evaluations=state.record.evaluations + model.budget.used - used)
     state = changed(state, round=this_round, record=record)
     if not has_ended:
         return state
     state = changed(state, phase=Phase.REVIEWED, iteration=state.iteration + 1)
     return state if outcomes is None or len(outcomes.label) == 0 else _reviewed(state, outcomes, model, spacing)
+
+
+def _batched_step(state: FrontState, model: Model, tol: float) -> tuple[Outcomes | None, rounds.Round, bool]:
+    known = state.archive.points
+    rivals = known.F[known.status != Status.INFEASIBLE.value]
+    is_trial = state.exploration.search is not None and not (state.exploration.is_checked or state.is_planning)
+    is_trial &= not model.needs_descent
+    is_too_dear = is_trial and model.lacks_gradients and state.record.evaluations > TRIAL_SHARE * model.budget.horizon
+    this_round, has_ended = rounds.stepped(state.round.given_up() if is_too_dear else state.round, model, tol, rivals)
+    outcomes, this_round = rounds.closed(this_round, model, tol, rivals) if has_ended else (None, this_round)
+    return outcomes, this_round, has_ended
 
 
 def _reviewed(state: FrontState, outcomes: Outcomes, model: Model, spacing: str) -> FrontState:

@@ -1,11 +1,13 @@
 """A round of the planners, which place the answer's points and its ends."""
 
+from ..continuation import Engine
 from ..methods.base import Run
 from ..model.model import Model
 from ..sqp import Goals
 from ..support.arrays import changed
 from .curve import Curve, CurveState
 from .ends import plan_ends
+from .outline import goals_on_the_outline
 from .purposes import Purpose
 from .state import FrontState
 from .surface import Surface
@@ -27,10 +29,14 @@ def placing_goals(
     goals: list[Goals] = []
     if isinstance(planner, Curve) and state.ends.is_far_off(planner.span):
         state = changed(state, span=planner.span, curve=CurveState())
+    elif isinstance(planner, Curve) and state.is_thrifty and not len(state.curve.missed.F):
+        goals = goals_on_the_outline(archive, n_points, spacing, model)
+        state = changed(state, span=planner.span)
     elif isinstance(planner, Curve):
-        is_searched = exploration.has_led and not state.record.is_far_ahead
+        is_searched = (exploration.has_led and not state.record.is_far_ahead) or model.domain.program is not None
         pending = state.round.pending(Purpose.AIM, model.m)
-        planner = planner.surveyed(model, n_points, exploration.is_rugged)
+        if state.guide.engine is Engine.BATCHED:
+            planner = planner.surveyed(model, n_points, exploration.is_rugged)
         archive = planner.archive
         goals, curve = planner.plan(n_points, exploration.is_rugged, is_searched, pending, model)
         if not exploration.is_rugged and planner.looks_rugged(model):

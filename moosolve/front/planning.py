@@ -5,12 +5,15 @@
 3. The search checks that front, unless derivatives are given and nothing is amiss. Where descent has failed or is
    beaten, the search takes over until the front stops improving.
 4. Descent polishes what the search has found. Where it converges readily, a planner places the answer's points.
+
+Where goals are dear, the first round has only the ends and a scout or two. The rest follows only if those disagree.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..continuation import Engine, for_exploring
 from ..methods.base import Run
 from ..model.model import Model
 from ..model.units import doubtful
@@ -26,12 +29,14 @@ from .exploration import Kind, is_too_long
 from .placing import placing_goals
 from .record import STEPS_FROM_AFAR, STEPS_NEARBY, cost_of_a_goal
 from .searching import with_stint
-from .state import FrontState, Phase
+from .seeding import Seeds
+from .state import MOST_SEARCHED, FrontState, Phase
 
 FIRST_ROUND_SHARE = 0.3  # the most of a budget that the first round should take, while the search still gains
 LEAST_GOALS = 4  # in a round, however little of the budget is left
 DEAR = 30  # evaluations for each point: before descent spends more under constraints, the search looks for islands
 QUICK_ROUNDS = 3  # of descent, in which most fronts are finished
+THRIFTY_SCOUTS = 3  # in a small problem whose goals are dear; a large one gets one
 CHECK_COST = 500  # about, in evaluations
 
 
@@ -46,6 +51,8 @@ class Planning:
         model = self.model
         if state.phase is Phase.SEEDED:
             return self._at_first(state)
+        if state.is_thrifty and self._must_explore(state):
+            return self._exploring(state)
         kind = self._due_stint(state)
         if state.round.moving and self._waits(state, kind):
             return self._opened(state, [])
@@ -71,6 +78,9 @@ class Planning:
         model, search = self.model, state.exploration.search
         if len(model.domain.integers) and not model.domain.is_point:
             return changed(with_stint(state, model, Kind.THOROUGH), phase=Phase.REVIEWED)
+        if state.is_thrifty:
+            scouts = 0 if model.domain.program else THRIFTY_SCOUTS if model.domain.n <= MOST_SEARCHED else 1
+            return self._opened(state, [seeding.thrifty_goals(state.seeds, scouts)])
         if not model.lacks_gradients or model.needs_descent or model.domain.is_point:
             return self._opened(state, [seeding.first_goals(state.seeds, seeding.scouts_for(self.n_points))])
         if search is None:
@@ -83,11 +93,22 @@ class Planning:
             return with_stint(state, model, Kind.THOROUGH)
         return self._opened(state, [goals])
 
+    def _exploring(self, state: FrontState) -> FrontState:
+        """The first round that thrift has left out."""
+        model = self.model
+        near = state.seeds.points.X[0]
+        drawn = seeding.draw(model, self.run.rng(state.iteration), near, seeding.SAMPLES)
+        seeds = seeding.usable(Seeds.join([state.seeds.take(~state.seeds.is_promising), drawn]))
+        state = changed(
+            state, seeds=seeds, guide=for_exploring(model, state.guide), is_thrifty=False, is_planning=False
+        )
+        return self._opened(state, [seeding.first_goals(seeds, seeding.LEAST_SCOUTS)])
+
     def _when_lost(self, state: FrontState) -> FrontState:
         """No point is feasible and off a plateau, but by luck. The search tries, and then descent from its best."""
         model, search = self.model, state.exploration.search
         has_no_gradient = not model.lacks_gradients and (state.archive.points.status == Status.NON_FINITE.value).all()
-        if has_no_gradient or model.domain.is_point or state.record.polishings:
+        if has_no_gradient or model.domain.is_point or state.record.polishings or not state.may_search(model):
             return changed(state, phase=Phase.OVER)
         if search is None or not state.exploration.has_led:
             return with_stint(state, model, Kind.THOROUGH)
@@ -102,9 +123,14 @@ class Planning:
 
     # Conditions
 
+    def _must_explore(self, state: FrontState) -> bool:
+        """Whether the first tries have disagreed or failed. A problem in cvxpy has nothing to explore."""
+        has_failed = state.is_lost or not state.record.is_reliable
+        return state.guide.engine is not Engine.CONVEX and (state.exploration.is_rugged or has_failed)
+
     def _due_stint(self, state: FrontState) -> Kind | None:
         model, exploration = self.model, state.exploration
-        if exploration.has_led or model.domain.is_point:
+        if exploration.has_led or model.domain.is_point or state.is_thrifty or not state.may_search(model):
             return None
         has_inequalities = model.nonlinear and not model.needs_descent
         if not state.record.is_reliable or (has_inequalities and exploration.is_rugged):
@@ -118,6 +144,8 @@ class Planning:
     def _is_left_to_the_search(self, state: FrontState) -> bool:
         """Whether it has made way for descent, or descent has failed on a part of the front that it has not tried."""
         exploration = state.exploration
+        if not state.may_search(self.model):
+            return False
         if exploration.has_led and exploration.search is not None:
             lacks_an_end = state.record.has_missed_an_end and not exploration.search.has_pursued(self.model)
             lacks_an_end &= not state.record.blames_noise(self.model, state.span)
@@ -140,7 +168,12 @@ class Planning:
 
     def _doubts_units(self, state: FrontState, kind: Kind | None) -> bool:
         model = self.model
-        if state.has_measured_units or not len(state.solved.points.X) or len(model.domain.integers):
+        if (
+            state.has_measured_units
+            or not len(state.solved.points.X)
+            or len(model.domain.integers)
+            or model.domain.program
+        ):
             return False
         if model.nonlinear and kind is Kind.THOROUGH and not count(doubtful(model.domain)):
             return False  # the front may be tiny only because the rest of it is on other islands
@@ -152,6 +185,8 @@ class Planning:
     @property
     def _affordable(self) -> float:
         """The goals that the budget can see through."""
+        if self.model.domain.program is not None:
+            return max(self.model.budget.left, LEAST_GOALS)
         return max(self.model.budget.left / cost_of_a_goal(self.model, STEPS_NEARBY), LEAST_GOALS)
 
     # Rounds
@@ -165,7 +200,9 @@ class Planning:
         is_hurried = (
             state.exploration.search is not None and not state.is_planning and not count(doubtful(self.model.domain))
         )
-        this_round = rounds.opened(state.round, planned, self.model, state.span, state.may_be_last, is_hurried)
+        this_round = rounds.opened(
+            state.round, planned, self.model, state.guide, state.span, state.may_be_last, is_hurried
+        )
         record = state.record.before(planned, is_whole)
         return changed(state, phase=Phase.SOLVING, round=this_round, record=record)
 

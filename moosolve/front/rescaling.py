@@ -35,7 +35,7 @@ def in_measured_units(state: FrontState, model: Model, rng: np.random.Generator)
     front = front.take(evenly_spaced(len(front.X), KEPT))
     known = seeding.seeds_of(model, front.X, front.F, is_promising=True)
     seeds = seeding.usable(Seeds.join([known, seeding.draw(model, rng, middle)]))
-    return changed(FrontState.seeded(seeds, model.calibration, state.iteration), has_measured_units=True)
+    return changed(FrontState.seeded(seeds, model, state.iteration), has_measured_units=True)
 
 
 def _unit_at_the_front(model: Model, front: Points) -> Array:

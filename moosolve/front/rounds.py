@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import sqp
+from .. import continuation, sqp
+from ..continuation import Engine, Guide
 from ..model.model import Model
 from ..pareto import undominated
 from ..sqp import Goals, Iterates, Outcomes
@@ -30,6 +31,8 @@ class Round:
     stopped: tuple[Iterates, ...] = ()  # and waiting for their certificates
     may_straggle: int = 0  # of the goals that are not long shots; −1 to wait for those too
     stuck: int = 0  # of the stopped ones
+    queue: Goals | None = None  # goals that are solved in turn, as they are too large to be solved together,
+    done: tuple[Outcomes, ...] = ()  # and the outcomes of the first of those
 
     def pending(self, purpose: Purpose, m: int) -> Array:
         """The reference points (j, m) of the moving goals that have this purpose."""
@@ -44,22 +47,41 @@ class Round:
     def as_it_stands(self, model: Model, tol: float) -> list[Outcomes]:
         """All the goals, without evaluating anything."""
         stopped = [sqp.conclude(model, each, tol, may_evaluate=False)[0] for each in self.stopped]
-        return stopped + [sqp.uncertified(model, each) for each in self.moving]
+        return [*self.done, *stopped] + [sqp.uncertified(model, each) for each in self.moving]
 
 
 def opened(
-    stragglers: Round, planned: list[Goals], model: Model, span: Array, may_be_last: bool, is_hurried: bool
+    stragglers: Round,
+    planned: list[Goals],
+    model: Model,
+    guide: Guide,
+    span: Array,
+    may_be_last: bool,
+    is_hurried: bool,
 ) -> Round:
     """New goals, and earlier ones that still move. A round that may be the last waits for all of them."""
     if not planned:
         return Round(stragglers.moving, may_straggle=-1)
     goals = Goals.join(planned)
+    if guide.engine is not Engine.BATCHED or len(goals.X) > continuation.capacity(model, guide):
+        return Round(stragglers.moving, queue=goals)
     needed = count(~IS_LONG_SHOT[goals.label])
     share = STRAGGLING_SCOUTS if model.m == 2 and count(goals.label == Purpose.SCOUT.value) else STRAGGLERS
     new = sqp.begin(model, goals, span)
     if is_hurried:
         new = new.replace(last_step=np.minimum(new.last_step, HURRIED_STEPS))
     return Round((*stragglers.moving, new), may_straggle=int(share * needed) if needed and not may_be_last else -1)
+
+
+def served(state: Round, model: Model, guide: Guide, span: Array, tol: float) -> tuple[Outcomes | None, Round, Guide]:
+    """Solve the next goals of the queue. After the last, the outcomes of them all and a round of any stragglers."""
+    assert state.queue is not None
+    first = sum(len(each.label) for each in state.done)
+    end = min(first + continuation.capacity(model, guide), len(state.queue.X))
+    outcomes, guide = continuation.solve(model, state.queue.take(np.arange(first, end)), span, tol, guide)
+    if end < len(state.queue.X):
+        return None, changed(state, done=(*state.done, outcomes)), guide
+    return Outcomes.join([*state.done, outcomes]), Round(state.moving), guide
 
 
 def stepped(state: Round, model: Model, tol: float, rivals: Array) -> tuple[Round, bool]:

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..continuation import has_many_constraints
 from ..model.model import Model
 from ..model.sampling import sample_where_finite
 from ..points import Points
 from ..search import Sample, Search
-from ..sqp import Goals, Role, only
+from ..sqp import FAINT, Goals, Role, only
 from ..status import Status
 from ..support.arrays import Array, Batch, clip, evenly_spaced, finite_rows, or_one
 from .archive import ROUNDING
 from .purposes import Purpose
 
-SAMPLES = 40
+SAMPLES, FEW_SAMPLES = 40, 3  # few where each takes a solver call
+NUMBERS_IN_SAMPLES = 1_000_000
 SAMPLES_SHARE = 0.2  # the most of a budget that they take
 STARTS_PER_END = 2
 MOST_SCOUTS, LEAST_SCOUTS = 24, 9  # shared among the objectives, and those that descend on all of them
@@ -39,9 +41,11 @@ class Seeds(Batch):
     is_promising: Array  # (k,): given by the user or found before, and so descended from in any case
 
 
-def draw(model: Model, rng: np.random.Generator, near: Array, count: int = SAMPLES) -> Seeds:
-    """Points spread over the set, and their middle. A small budget gets fewer."""
-    X, F = sample_where_finite(model, rng, int(clip(SAMPLES_SHARE * model.budget.left, 1, count)), near)
+def draw(model: Model, rng: np.random.Generator, near: Array, count: int | None = None) -> Seeds:
+    """Points spread over the set, and their middle. A small budget gets fewer, as does a large problem."""
+    count = count or (FEW_SAMPLES if has_many_constraints(model) else SAMPLES)
+    affordable = min(SAMPLES_SHARE * model.budget.left, max(NUMBERS_IN_SAMPLES / model.domain.n, FEW_SAMPLES))
+    X, F = sample_where_finite(model, rng, int(clip(affordable, 1, count)), near)
     middle = clip(X.mean(axis=0)[None], model.domain.lower, model.domain.upper)
     return seeds_of(model, np.vstack([X, middle]), np.vstack([F, model.values(middle)]), is_promising=False)
 
@@ -117,6 +121,19 @@ def first_goals(seeds: Seeds, scouts: int) -> Goals:
     )
     descending = Goals.new(X[-each:], m, tolerance=np.inf, radius=radius, label=Purpose.SCOUT)
     return Goals.join([ends, limited, descending, _from_the_promising(seeds)])
+
+
+def thrifty_goals(seeds: Seeds, scouts: int) -> Goals:
+    """Each end from its best start, and a few scouts to show whether other starts agree."""
+    X, F = seeds.points.X, seeds.points.F
+    m = F.shape[1]
+    best = _best_rows(F, seeds.points.violation)[:, 0]
+    ends = Goals.new(
+        X[best], m, only(np.arange(m), m), augmentation=FAINT, radius=RADIUS_ON_A_CURVE, label=Purpose.EXACT_END
+    )
+    others = X[np.argsort(np.isin(np.arange(len(X)), best) | seeds.is_promising, kind="stable")[:scouts]]
+    descending = Goals.new(others, m, tolerance=np.inf, radius=RADIUS_ON_A_CURVE, label=Purpose.SCOUT)
+    return Goals.join([descending, ends, _from_the_promising(seeds)])
 
 
 def goals_after_the_search(seeds: Seeds, search: Search, scouts: int, cost: float, allowance: float) -> Goals:

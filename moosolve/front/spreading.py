@@ -51,3 +51,13 @@ def evenly(Z: Array, ends: Array, count: int) -> Array:
         sums = np.column_stack([np.bincount(cell, column, len(rows)) for column in Z.T])
         centers[len(ends) :] = np.where(members > 0, sums / members, centers)[len(ends) :]
     return nearest(Z, centers)[1][:, 0]
+
+
+def tour(Z: Array) -> Array:
+    """The rows in an order in which each is the nearest to the one before, among those that are left."""
+    order = np.zeros(len(Z), int)
+    is_left = np.ones(len(Z), bool)
+    for place in range(1, len(Z)):
+        is_left[order[place - 1]] = False
+        order[place] = np.where(is_left, dot(Z - Z[order[place - 1]], Z - Z[order[place - 1]]), np.inf).argmin()
+    return order

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..continuation import Engine, Guide, first_guide
 from ..model.model import Calibration, Model
 from ..points import Points
 from ..status import Status
@@ -19,6 +20,9 @@ from .record import Record
 from .rounds import Round
 from .seeding import Seeds, spread_of
 from .surface import Stage, Surface, SurfaceState
+
+MOST_SEARCHED = 50  # variables, where each candidate must be projected by a solver
+FIRST_ROUNDS = 3  # for which a planner goes on although descent fails, if no search can take over
 
 _LOST = (Status.INFEASIBLE.value, Status.FLAT.value, Status.NON_FINITE.value)
 
@@ -42,6 +46,8 @@ class FrontState:
     least_span: Array  # (m,): stand-ins for the ranges of objectives that are constant on the front
     ends: Ends
     exploration: Exploration
+    guide: Guide
+    is_thrifty: bool  # whether goals are dear, and the first few have given no reason to explore
     round: Round = field(default_factory=Round)
     curve: CurveState = field(default_factory=CurveState)  # for two objectives
     surface: SurfaceState = field(default_factory=SurfaceState)  # for more
@@ -52,14 +58,15 @@ class FrontState:
     evaluated: ClassVar[bool] = True
 
     @classmethod
-    def seeded(cls, seeds: Seeds, calibration: Calibration, iteration: int) -> "FrontState":
+    def seeded(cls, seeds: Seeds, model: Model, iteration: int) -> "FrontState":
         """The state before a first round or turn."""
         spread = spread_of(seeds)
         nothing = seeds.points.take(np.arange(0))
+        guide = first_guide(model, seeds.points.X[0], spread)
         return cls(
             phase=Phase.SEEDED,
             iteration=iteration,
-            calibration=calibration,
+            calibration=model.calibration,
             seeds=seeds,
             archive=Archive.of(nothing),
             spread=spread,
@@ -67,6 +74,8 @@ class FrontState:
             least_span=np.zeros(len(spread)),
             ends=Ends.unknown(spread),
             exploration=Exploration(scouted=nothing.F),
+            guide=guide,
+            is_thrifty=guide.engine is not Engine.BATCHED,
         )
 
     @property
@@ -88,10 +97,18 @@ class FrontState:
         """The part of the archive that descent has found or tried, which is all that the planners see."""
         return self.archive.where(self.archive.points.status != Status.UNPROVEN.value)
 
+    def may_search(self, model: Model) -> bool:
+        """Not where a candidate costs a projection in many variables, or the solver is exact."""
+        engine = self.guide.engine
+        is_free = not (model.domain.sets or model.needs_descent)
+        return engine is Engine.BATCHED or (engine is Engine.SPARSE and (is_free or model.domain.n <= MOST_SEARCHED))
+
     def is_planned(self, model: Model, spacing: str) -> bool:
         """Whether a planner places the answer's points. Else they are chosen among the search's, and polished."""
         record = self.record
         is_combinatorial = len(model.domain.integers) > 0 and not model.needs_descent
+        if not self.may_search(model):
+            return len(self.solved.points.X) > 0 and (not record.is_useless or record.rounds <= FIRST_ROUNDS)
         if is_combinatorial or len(self.solved.points.X) == 0 or record.unfilled > 1:
             return False
         if not record.is_reliable:  # but only its ends can tell whether a front of next to no points is whole
@@ -108,7 +125,7 @@ class FrontState:
             return None
         if m == 2:
             return Curve(solved, self.curve, spacing)
-        return Surface(solved, self.surface, spacing, self.least_span)
+        return Surface(solved, self.surface, spacing, self.least_span, self.guide.engine is not Engine.BATCHED)
 
     def holes(self, n_points: int, spacing: str) -> int:
         """The wide intervals of a curve in which goals have failed, without showing that it has a gap."""

@@ -23,7 +23,7 @@ from .archive import Archive, dominated, scaled
 from .hypervolume import climb, greedy_by_volume
 from .purposes import Purpose
 from .seeding import NEAR_RADIUS
-from .spreading import DISTINCT, completed, evenly, farthest_first, nearest
+from .spreading import DISTINCT, completed, evenly, farthest_first, nearest, tour
 
 RESOLUTION = 60  # a front is mapped as for this many points, even if fewer are wanted
 DENSITY = 20  # points in the cloud for each point of the answer
@@ -51,6 +51,11 @@ EXTRAPOLATED = 0.5  # the share of the mixtures that point away from the neighbo
 NEARLY_FEASIBLE = 0.02  # of a constraint's spread over the candidates
 MOSTLY_PROVEN = 0.8  # with this share certified, the others can be passed over
 
+# Where goals are dear:
+DEAR_GROWTH = 3  # rounds
+DEAR_OUTLIERS = 0.1  # in each, as a share of the points
+DEAR_TOLERANCE, DEAR_NEAR = 0.1, 0.35  # of the spacing: how near a goal must come, and a known point to be kept
+
 
 class Stage(Enum):
     GROWING = "growing"
@@ -66,9 +71,13 @@ class SurfaceState:
 
 
 class Surface:
-    """An archive of two points or more, with its neighbourhoods. No range is taken to be below ``least_span``."""
+    """An archive of two points or more, with its neighbourhoods. No range is taken to be below ``least_span``.
 
-    def __init__(self, archive: Archive, state: SurfaceState, spacing: str, least_span: Array) -> None:
+    Where goals are dear, a mixture is not evaluated: the same mixture of the values stands for it, and a goal aims there.
+    """
+
+    def __init__(self, archive: Archive, state: SurfaceState, spacing: str, least_span: Array, is_dear: bool) -> None:
+        self.is_dear = is_dear
         self.archive = archive
         self.X = archive.points.X
         self.state = state
@@ -87,6 +96,8 @@ class Surface:
         """The next goals, if any, and the objectives' ranges to solve them in."""
         state = changed(self.state, rounds=self.state.rounds + 1)
         resolution = max(n_points, RESOLUTION)
+        if self.is_dear and state.stage is not Stage.DONE:
+            return self._aimed(state, n_points, rng)
         if state.stage is Stage.GROWING:
             goals, widening = self._growth(model, rng, resolution)
             return goals, state, self.span * widening
@@ -98,6 +109,13 @@ class Surface:
     def review(self, after: Archive) -> SurfaceState:
         """Stop growing once a round adds little, and placing once the points have landed."""
         state = self.state
+        if self.is_dear:
+            is_growing = state.stage is Stage.GROWING
+            return (
+                state
+                if is_growing and state.rounds < DEAR_GROWTH
+                else SurfaceState(Stage.PLACING if is_growing else Stage.DONE, 0, state.wanted)
+            )
         Z = self._scaled(after.points.F)
         novelty = nearest(self.Z, Z)[0][:, 0]
         spacing = np.quantile(nearest(self.Z, self.Z, 2)[0][:, -1], SPACING_QUANTILE)
@@ -110,6 +128,33 @@ class Surface:
             if (nearest(Z, self._scaled(state.wanted))[0] > MISSED * spacing).mean() > MISSED_SHARE:
                 return state
         return changed(state, stage=Stage.DONE)
+
+    def _aimed(
+        self, state: SurfaceState, n_points: int, rng: np.random.Generator
+    ) -> tuple[list[Goals], SurfaceState, Array]:
+        """Goals at the most novel mixtures, inside the known front and beyond it, or at those that make the best answer."""
+        is_growing = state.stage is Stage.GROWING
+        corners, w, Z, _ = self._mixing(rng, DENSITY * max(n_points, RESOLUTION), EXTRAPOLATED * is_growing)
+        if is_growing:
+            rows = farthest_first(Z, self.Z, max(int(DEAR_OUTLIERS * n_points), 2 * self.m), LEAST_NOVELTY)
+        else:
+            cloud = np.vstack([self.Z, Z])
+            chosen = self._chosen(cloud, n_points, rng)
+            state = changed(state, wanted=self.ideal + self.span * cloud[chosen])
+            rows = chosen[chosen >= len(self.Z)] - len(self.Z)
+            rows = rows[nearest(self.Z, Z[rows])[0][:, 0] > DEAR_NEAR * _spacing(cloud[chosen])]
+        rows = rows[tour(Z[rows])]
+        inside = np.maximum(w[rows], 0.0)
+        X = self._mixed(corners[rows], inside / inside.sum(axis=1, keepdims=True))
+        reference = self.ideal + self.span * Z[rows]
+        tolerance = DEAR_TOLERANCE * _spacing(Z[rows]) if len(rows) > 1 else 0.0
+        goals = Goals.new(X, self.m, reference=reference, tolerance=tolerance, label=Purpose.PLACEMENT)
+        return [goals] if len(rows) else [], state, self.span
+
+    def _chosen(self, Z: Array, n_points: int, rng: np.random.Generator) -> Array:
+        """The rows of a cloud, which begins with the known points, that make the best answer."""
+        ends = np.unique(self.Z.argmin(axis=0))[:n_points]
+        return evenly(Z, ends, n_points) if self.spacing == "even" else greedy_by_volume(Z, ends, n_points, rng)
 
     def _growth(self, model: Model, rng: np.random.Generator, resolution: int) -> tuple[list[Goals], Array]:
         """Descent from the most novel candidates and to the boundary, and by what factor (m,) the ranges widen."""
@@ -146,12 +191,18 @@ class Surface:
         X = np.vstack([self.X, X[is_on_the_front]])
         Z = np.vstack([self.Z, Z[is_on_the_front]])
 
-        ends = np.unique(self.Z.argmin(axis=0))[:n_points]
-        rows = evenly(Z, ends, n_points) if self.spacing == "even" else greedy_by_volume(Z, ends, n_points, rng)
+        rows = self._chosen(Z, n_points, rng)
         X, picked = X[rows], Z[rows]
         wanted = picked
         if self.spacing == "hypervolume" and self.m == 3:  # beyond that, exact volumes cost too much
-            X, wanted = climb(lambda X: self._values(model, X), model.subproblems.project, X, picked, len(ends), rng)
+            X, wanted = climb(
+                lambda X: self._values(model, X),
+                model.subproblems.project,
+                X,
+                picked,
+                min(len(set(self.Z.argmin(axis=0))), n_points),
+                rng,
+            )
         is_new = (rows >= len(self.Z)) | (wanted != picked).any(axis=1)
         return [self._descents(X[is_new], wanted[is_new], Purpose.PLACEMENT)] if is_new.any() else [], wanted
 
@@ -163,6 +214,11 @@ class Surface:
 
     def _mixtures(self, rng: np.random.Generator, count: int, extrapolated: float) -> tuple[Array, Array, Array]:
         """Affine mixtures of neighbours: their X, the same mixtures of Z, and the neighbourhoods' sizes."""
+        corners, w, Z, size = self._mixing(rng, count, extrapolated)
+        return self._mixed(corners, w), Z, size
+
+    def _mixing(self, rng: np.random.Generator, count: int, extrapolated: float) -> tuple[Array, Array, Array, Array]:
+        """The same, with the rows that are mixed and their shares in place of X."""
         distance, neighbours = nearest(self.Z, self.Z, NEIGHBOURS * self.m)
         size = distance.mean(axis=1)
         area = np.minimum(size, 2 * np.median(size)) ** 2
@@ -174,10 +230,13 @@ class Surface:
         w = rng.dirichlet(np.full(corners.shape[1], CONCENTRATION), count)
         w[:, 1:] *= np.where(rng.random((count, 1)) < extrapolated, -rng.uniform(0, 2, (count, 1)), 1.0)
         w[:, 0] = 1 - w[:, 1:].sum(axis=1)
-        X = np.zeros((count, self.X.shape[1]))
+        return corners, w, combine(w, self.Z[corners]), norm(self.Z[others] - self.Z[parent][:, None]).max(axis=1)
+
+    def _mixed(self, corners: Array, w: Array) -> Array:
+        X = np.zeros((len(w), self.X.shape[1]))
         for share, corner in zip(w.T, corners.T, strict=True):
             X += share[:, None] * self.X[corner]
-        return X, combine(w, self.Z[corners]), norm(self.Z[others] - self.Z[parent][:, None]).max(axis=1)
+        return X
 
     def _scaled(self, F: Array) -> Array:
         return (F - self.ideal) / self.span
@@ -203,6 +262,10 @@ class Surface:
     def _descents(self, X: Array, Z: Array, purpose: Purpose) -> Goals:
         curvature = self.archive.curvature.take(nearest(self.Z, Z)[1][:, 0])
         return Goals.new(X, self.m, tolerance=np.inf, radius=NEAR_RADIUS, label=purpose, curvature=curvature)
+
+
+def _spacing(Z: Array) -> float:
+    return float(np.median(nearest(Z, Z, 2)[0][:, -1]))
 
 
 def _presentable(Z: Array, points: Points, n_points: int) -> Array:

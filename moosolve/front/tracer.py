@@ -6,10 +6,13 @@ so every state on the way is whole.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
+
 from .. import sqp
+from ..continuation import Engine, exact_seeds, has_many_constraints
 from ..methods.base import Method, Run, require_finite
 from ..model.calling import OutOfBudget
 from ..model.model import Model
@@ -51,7 +54,11 @@ class FrontTracer(Method[FrontState]):
         return "pareto_front"
 
     def defers_noise(self, model: Model) -> bool:
-        return model.has_no_derivatives and not model.needs_descent and model.budget.horizon < TOO_FEW_FOR_DESCENT
+        return (
+            model.has_no_derivatives
+            and not (model.needs_descent or has_many_constraints(model))
+            and model.budget.horizon < TOO_FEW_FOR_DESCENT
+        )
 
     def check(self, model: Model) -> None:
         if model.m > 2:
@@ -59,6 +66,8 @@ class FrontTracer(Method[FrontState]):
 
     def start(self, run: Run, given: Array | None, k: int) -> FrontState:
         model = run.model
+        if model.domain.program is not None:
+            return self._from_its_minimisers(model)
         near = origin_of(model.domain, None if given is None else given[0])
         with model.budget.without_deadline():
             own = [] if given is None else [seeding.seeds_of(model, given, model.values(given), is_promising=True)]
@@ -69,7 +78,16 @@ class FrontTracer(Method[FrontState]):
                 drawn = seeding.draw(model, run.rng(-1), near, count=1)
         seeds = Seeds.join([*own, drawn])
         require_finite(model, seeds.points.F)
-        return FrontState.seeded(seeding.usable(seeds), model.calibration, iteration=0)
+        return FrontState.seeded(seeding.usable(seeds), model, iteration=0)
+
+    def _from_its_minimisers(self, model: Model) -> FrontState:
+        X = exact_seeds(model)
+        with model.budget.without_deadline():
+            seeds = seeding.seeds_of(model, X, model.values(X), is_promising=False)
+        require_finite(model, seeds.points.F)
+        size = np.full(model.domain.n, np.abs(X).max() or 1.0)  # which only tells whether two points differ
+        model = model.calibrated(replace(model.calibration, unit=size))
+        return FrontState.seeded(seeding.usable(seeds), model, iteration=0)
 
     def advance(self, run: Run, state: FrontState) -> FrontState:
         model = run.model.calibrated(state.calibration)
@@ -104,7 +122,12 @@ class FrontTracer(Method[FrontState]):
     def finish(self, run: Run, state: FrontState) -> Points:
         points = self.current(run, state)
         model = run.model.calibrated(state.calibration)
-        if not state.over or state.record.is_useless or len(model.domain.integers):
+        if (
+            not state.over
+            or state.record.is_useless
+            or len(model.domain.integers)
+            or state.guide.engine is not Engine.BATCHED
+        ):
             return points
         return with_polished_ends(points, model, state.span, run.tol)
 

@@ -10,14 +10,20 @@ STANDARD = 1e-8  # Clarabel's default tolerance
 ACCEPTABLE = 1e-7  # an answer that stalls short of its aim is kept if it meets this
 REGULARISATION = 1e-8  # of the KKT matrix; Clarabel's default
 STRONG_REGULARISATION = 1e-7  # steadier, at the cost of the last digits
+# Aiming high can carry the solver past a good answer into numerical trouble, so a failure gets a second attempt.
+ATTEMPTS = ((ACCURATE, REGULARISATION), (STANDARD, STRONG_REGULARISATION))
+
+
+def settings_for(tolerance: float, regularisation: float) -> dict[str, float]:
+    names = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
+    reduced = {f"reduced_{name}": ACCEPTABLE for name in names}
+    return dict.fromkeys(names, tolerance) | reduced | {"static_regularization_constant": regularisation}
 
 
 def solve_checked(problem: Any, tolerance: float = ACCURATE) -> Outcome:
     """Solve a cvxpy problem accurately, and say how that went."""
     outcome = _attempt(problem, tolerance, REGULARISATION)
-    if outcome == "failed":  # aiming high can carry the solver past a good answer into numerical trouble
-        outcome = _attempt(problem, STANDARD, STRONG_REGULARISATION)
-    return outcome
+    return _attempt(problem, *ATTEMPTS[1]) if outcome == "failed" else outcome
 
 
 def _attempt(problem: Any, tolerance: float, regularisation: float) -> Outcome:
@@ -26,17 +32,7 @@ def _attempt(problem: Any, tolerance: float, regularisation: float) -> Outcome:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # "inaccurate" still meets the reduced tolerances
         try:
-            problem.solve(
-                solver=cp.CLARABEL,
-                warm_start=False,
-                tol_gap_abs=tolerance,
-                tol_gap_rel=tolerance,
-                tol_feas=tolerance,
-                reduced_tol_gap_abs=ACCEPTABLE,
-                reduced_tol_gap_rel=ACCEPTABLE,
-                reduced_tol_feas=ACCEPTABLE,
-                static_regularization_constant=regularisation,
-            )
+            problem.solve(solver=cp.CLARABEL, warm_start=False, **settings_for(tolerance, regularisation))
         except cp.SolverError:
             return "failed"
     status = problem.status.removesuffix("_inaccurate")

@@ -1,19 +1,25 @@
 """The convex part of a problem: bounds, sets and penalties, gathered for the subproblems."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..support.arrays import Array, clip, count, dot, norm, or_one
-from . import hull
+from . import conic_form, hull
+from .conic_form import ConicForm, Region
+from .convex_program import ConvexProgram
 from .expressions import CompiledPenalty, CompiledSet, refuse_shared_auxiliaries
+from .linear import LinearRows
 from .penalties import Penalty, Robust
 from .presolve import presolve
-from .sets import EMPTY, HUGE, LimitTable, Set
+from .sets import EMPTY, HUGE, LimitTable, Set, limits_of
 
-MOST_BATCHED_LIMITS = 100  # the batched solvers are dense, so beyond this a sparse conic solver is faster
+MOST_BATCHED_LIMITS = 100  # the batched solvers are dense, so beyond this a sparse conic solver is faster,
+MOST_BATCHED_NUMBERS = 1_000_000  # and so it is beyond this many entries
+MOST_SOLVED_ENDS = 40  # of the hull, each of which takes a solver call, unless a method needs them all
 PROBES = 8  # random directions along which a penalty's slope is measured; only its order of size matters
 PROBE_LENGTH = 0.01  # in units: local, yet long enough to leave a kink or a flat spot
 
@@ -33,6 +39,10 @@ class Domain:
         The sets' limits after `presolve`: normalised, none repeated, and the equalities independent.
     equalities : array (e, n)
         Those equalities' normals.
+    sparse_rows : LinearRows
+        The linear constraints, as they were given, if they are too many to be ``limits``.
+    program : ConvexProgram or None
+        The whole problem, if it was written in cvxpy. There is then no other set or penalty.
     penalties : list of p Penalty
         The distinct ones. ``usage`` (m or 1, p) says which each objective has, and ``kinks`` which are ℓ1.
     set_is_batched, is_batched : bool
@@ -42,8 +52,15 @@ class Domain:
     """
 
     def __init__(
-        self, lower: Array, upper: Array, sets: list[Set], penalties: list[Penalty | None], is_integer: Any = False
+        self,
+        lower: Array,
+        upper: Array,
+        sets: list[Set],
+        penalties: list[Penalty | None],
+        is_integer: Any = False,
+        program: ConvexProgram | None = None,
     ) -> None:
+        self.program = program
         self.n = n = len(lower)
         self.is_integer = np.full(n, is_integer)
         self.integers = np.flatnonzero(self.is_integer)
@@ -75,6 +92,10 @@ class Domain:
         self.is_discrete = bool(((self.lower == self.upper) | self.is_integer).all())  # nothing is continuous
 
         given_limits = [row for shape in self._shapes for row in shape.limits]
+        self.sparse_rows = LinearRows.join([shape.rows for shape in self._shapes if shape.rows is not None])
+        if self.sparse_rows.sides <= min(MOST_BATCHED_LIMITS, MOST_BATCHED_NUMBERS / n):
+            given_limits += limits_of(self.sparse_rows, n)
+            self.sparse_rows = LinearRows.join([])
         self._given_limits = LimitTable(given_limits, n)
         self.limits = presolve(given_limits, self.lower, self.upper)
         self.equalities = np.reshape([row.normal for row in self.limits if row.equality], (-1, n))
@@ -82,7 +103,7 @@ class Domain:
         self.ball = self._balls[0] if self._balls else None
 
         is_small = len(self._balls) <= 1 and len(self.limits) <= MOST_BATCHED_LIMITS
-        self.set_is_batched = is_small and not self._compiled_sets
+        self.set_is_batched = is_small and not (self._compiled_sets or self.sparse_rows or program)
         self.is_batched = self.set_is_batched and all(kink is not None for kink in self.kinks)
 
     # The set
@@ -94,8 +115,10 @@ class Domain:
     def violation(self, X: Array) -> Array:
         """How far (k,) points within the bounds are outside the sets, over all the user's rows and in their units."""
         if not self.sets:
-            return np.zeros(len(X))
+            return np.zeros(len(X)) if self.program is None else self.program.violation(X)
         worst = self._given_limits.violation(X)
+        if self.sparse_rows:
+            worst = np.maximum(worst, self.sparse_rows.violation(X))
         for center, radius in self._balls:
             worst = np.maximum(worst, norm(X - center) - radius)
         for each in self._compiled_sets:
@@ -116,7 +139,7 @@ class Domain:
         """The sets and the penalties' domains as cvxpy constraints."""
         import cvxpy as cp
 
-        rules = LimitTable(self.limits, self.n).constraints(x)
+        rules = LimitTable(self.limits, self.n).constraints(x) + self.sparse_rows.constraints(x)
         rules += [cp.norm(x - center) <= radius for center, radius in self._balls]
         for each in self._compiled_sets:
             rules += each.constraints(x)
@@ -124,6 +147,33 @@ class Domain:
             if G.is_restricted:
                 rules += G.domain(x)
         return rules
+
+    # As a sparse solver takes it
+
+    @cached_property
+    def linear_rows(self) -> LinearRows:
+        """The limits and the sparse rows. An ℓ1 term is never negative, so leaving it out only loosens the set."""
+        return LinearRows.join([LimitTable(self.limits, self.n).linear_rows(), self.sparse_rows])
+
+    @cached_property
+    def region(self) -> Region:
+        """The set."""
+        if self._balls or self._compiled_sets or self.is_restricted or any(row.kink for row in self.limits):
+            return self._canonical(with_penalties=False).region
+        return Region(self.lower, self.upper, self.linear_rows)
+
+    @cached_property
+    def form(self) -> ConicForm:
+        """The set with the p distinct penalties."""
+        return self._canonical(with_penalties=True) if self.penalties else ConicForm.of_a_region(self.region)
+
+    def _canonical(self, with_penalties: bool) -> ConicForm:
+        import cvxpy as cp
+
+        x = cp.Variable(self.n)
+        penalties = self.penalty_expressions(x) if with_penalties else []
+        form = conic_form.from_cvxpy([x], self.constraints_without_bounds(x), penalties)
+        return replace(form, region=form.region.within(self.lower, self.upper))
 
     # Its size
 
@@ -133,14 +183,27 @@ class Domain:
         low, high = self._hull_without_huge_bounds
         if not (count(self.lower > low) or count(self.upper < high)):
             return low, high
-        return hull.propagate(self.limits, np.maximum(low, self.lower), np.minimum(high, self.upper))
+        return hull.propagate(self.linear_rows, np.maximum(low, self.lower), np.minimum(high, self.upper))
 
     @cached_property
     def _hull_without_huge_bounds(self) -> tuple[Array, Array]:
         low, high = _intersection(*_opened(self.lower, self.upper), [shape.hull for shape in self._shapes])
-        low, high = hull.propagate(self.limits, low, high)
-        if not (self.sets and np.isinf(high - low).any()):
+        if not self.sets:
             return low, high
+        low, high = hull.propagate(self.linear_rows, low, high)
+        if self._compiled_sets and count(np.isinf([low, high])) > MOST_SOLVED_ENDS:
+            region = self.region.within(low, high)
+            low, high = (ends[: self.n] for ends in hull.propagate(region.rows, region.low, region.high))
+        return self._closed(low, high) if 0 < count(np.isinf([low, high])) <= MOST_SOLVED_ENDS else (low, high)
+
+    def unbounded_variable(self) -> int | None:
+        """The number of a variable that the set does not bound, whatever it costs to tell."""
+        low, high = self.hull
+        if self.sets and count(np.isinf([low, high])) > MOST_SOLVED_ENDS:
+            low, high = self._closed(low, high)
+        return next(iter(np.flatnonzero(np.isinf(high - low))), None)
+
+    def _closed(self, low: Array, high: Array) -> tuple[Array, Array]:
         closed = hull.close_by_solving(self.constraints, low, high)
         if closed is None and np.isinf([self.lower, self.upper]).any():
             raise ValueError(EMPTY)

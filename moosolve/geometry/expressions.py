@@ -31,7 +31,7 @@ class _Compiled:
         _refuse_discrete(built)
         self.auxiliaries = {variable.id: variable for variable in _auxiliaries(built, self._x)}
         self._parts = _with_new_auxiliaries(built, self._x)
-        self._domain = _atom_domains(self._parts)
+        self._domain = atom_domains(self._parts)
         self.is_restricted = bool(self._domain)  # whether it may be infinite somewhere
         # Outside a domain that is not convex, the solvers extend the atom, and only they know how.
         self._needs_solver = bool(self.auxiliaries) or not all(_is_explicit(rule, self._x) for rule in self._domain)
@@ -75,7 +75,7 @@ class CompiledSet(_Compiled):
     def constraints(self, x: Any) -> list:
         """The constraints on ``x``, with their atoms' domains."""
         rules = self._at(x)
-        return rules + _convex(_atom_domains(rules))
+        return rules + _convex(atom_domains(rules))
 
     def violation(self, X: Array) -> Array:
         """The worst constraint's excess (k,). With auxiliaries, the distance to the set in the maximum norm."""
@@ -121,7 +121,7 @@ class CompiledPenalty(_Compiled):
 
     def domain(self, x: Any) -> list:
         """The constraints on ``x`` within which the penalty is finite, but perhaps for their boundary."""
-        return _convex(_atom_domains(self._at(x)))
+        return _convex(atom_domains(self._at(x)))
 
     def __call__(self, X: Array) -> Array:
         """Values (k,) at the points (k, n)."""
@@ -193,7 +193,7 @@ def _with_new_auxiliaries(parts: list, x: Any) -> list:
     return [part.tree_copy(copies) for part in parts] if copies else parts
 
 
-def _atom_domains(parts: list) -> list:
+def atom_domains(parts: list) -> list:
     """The constraints under which every atom is defined, without those that always hold."""
     import cvxpy as cp
 

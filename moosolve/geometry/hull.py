@@ -5,41 +5,51 @@ from typing import Any
 
 import numpy as np
 
-from ..support.arrays import Array, clip
+from ..support.arrays import Array, clip, count
+from ..support.triplets import Triplets
 from .clarabel import STANDARD, solve_checked
-from .sets import Limit
+from .linear import LinearRows
+from .sets import HUGE
 
+MOST_PASSES = 20
 MARGIN = 1e-6  # relative; it widens an end that the solver found by more than the solver's error
 RUNAWAY = 1e3  # a solution this many times farther out than its end, and than other solutions, was still diverging
 
 
-def propagate(limits: list[Limit], low: Array, high: Array) -> tuple[Array, Array]:
-    """Tighten the box with what each linear limit implies, such as x ≤ 1 from x ≥ 0 and Σ x ≤ 1.
+def propagate(rows: LinearRows, low: Array, high: Array) -> tuple[Array, Array]:
+    """Tighten the box with what each row implies, such as x ≤ 1 from x ≥ 0 and Σ x ≤ 1.
 
-    This is one pass of bound tightening by row activities (Savelsbergh, 1994). A limit's ℓ1 term is never negative,
-    so leaving it out only loosens the box.
+    This is bound tightening by row activities (Savelsbergh, 1994), repeated while it closes open ends.
     """
-    for row in limits:
-        low, high = _tightened(row.normal, row.limit, low, high)
-        if row.equality:
-            low, high = _tightened(-row.normal, -row.limit, low, high)
+    A = Triplets.stack([rows.A, rows.A.with_values(-rows.A.value)])
+    limit = np.concatenate([rows.ceiling, -rows.floor])
+    A = A.entries((limit[A.row] < np.inf) & (A.value != 0))
+    is_rising = A.value > 0
+    for _ in range(MOST_PASSES if len(A.value) else 0):
+        least_term = A.value * np.where(is_rising, low[A.column], high[A.column])
+        end = clip((limit[A.row] - _sum_of_others(A, least_term)) / A.value, low[A.column], high[A.column])
+        was_open = count(~(np.abs([low, high]) < HUGE))
+        low, high = low.copy(), high.copy()
+        np.minimum.at(high, A.column[is_rising], end[is_rising])
+        np.maximum.at(low, A.column[~is_rising], end[~is_rising])
+        low = np.minimum(low, high)  # rounding, or an empty set, which a solver reports
+        if count(~(np.abs([low, high]) < HUGE)) == was_open:
+            break
     return low, high
 
 
-def _tightened(a: Array, limit: float, low: Array, high: Array) -> tuple[Array, Array]:
-    """The box within which ``a · x ≤ limit`` can hold."""
-    least_term = a * np.where(a > 0, low, np.where(a < 0, high, 0.0))
-    end = (limit - _sum_of_others(least_term)) / np.where(a == 0, 1.0, a)
-    end = clip(end, low, high)
-    return np.where(a < 0, end, low), np.where(a > 0, end, high)
+def _sum_of_others(A: Triplets, terms: Array) -> Array:
+    """For each term, the sum of the rest of its row.
 
-
-def _sum_of_others(terms: Array) -> Array:
-    """For each term, the sum of the rest. Subtracting a huge term from the total would leave only its rounding."""
-    others = np.zeros(len(terms))
-    others[1:] += np.cumsum(terms[:-1])
-    others[:-1] += np.cumsum(terms[:0:-1])[::-1]
-    return others
+    Subtracting a huge term from the total would leave only its rounding, so each row's largest is kept apart.
+    """
+    order = np.lexsort((-np.abs(terms), A.row))
+    is_largest = np.zeros(len(terms), bool)
+    is_largest[order[np.unique(A.row[order], return_index=True)[1]]] = True
+    largest = A.row_sums(np.where(is_largest, terms, 0.0))[A.row]
+    rest = A.row_sums(np.where(is_largest, 0.0, terms))[A.row]
+    with np.errstate(invalid="ignore"):
+        return np.where(is_largest, rest, np.where(largest == -np.inf, largest, rest - terms + largest))
 
 
 def close_by_solving(constraints: Callable[[Any], list], low: Array, high: Array) -> tuple[Array, Array] | None:

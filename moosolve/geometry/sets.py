@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..support import checks
-from ..support.arrays import Array, dot, norm, or_one
+from ..support.arrays import Array, dot
+from ..support.triplets import Triplets
+from .linear import LinearRows
 
 EMPTY = "the problem is infeasible: no point satisfies its bounds and constraints together"
 HUGE = 1e15  # a bound this far out stands for "no bound": adding it to a number near 1 rounds that number away
@@ -22,6 +24,13 @@ class Limit:
     limit: float
     equality: bool = False
     kink: tuple[Array, Array] | None = None  # weight, center
+
+
+def limits_of(rows: LinearRows, n: int) -> list[Limit]:
+    """The same constraints as dense limits."""
+    ends = list(zip(rows.A.dense(n), rows.floor, rows.ceiling, strict=True))
+    above = [Limit(a, high, equality=low == high) for a, low, high in ends if high < np.inf]
+    return above + [Limit(-a, -low) for a, low, high in ends if -np.inf < low < high]
 
 
 class LimitTable:
@@ -45,21 +54,16 @@ class LimitTable:
         excess = self.excess(X)
         return np.where(self.is_equality, np.abs(excess), excess).max(axis=1, initial=0.0)
 
+    def linear_rows(self) -> LinearRows:
+        """Each limit without its ℓ1 term."""
+        return LinearRows(Triplets.of(self.normals), np.where(self.is_equality, self.levels, -np.inf), self.levels)
+
     def constraints(self, x: Any) -> list:
-        """The limits as cvxpy constraints, with linear rows of unit length."""
+        """The limits as cvxpy constraints."""
         import cvxpy as cp
 
-        length = or_one(norm(self.normals))
-        is_linear = np.array([i not in self.kinks for i in range(len(length))], bool)
-
-        def scaled_excess(rows: Array) -> Any:
-            return (self.normals[rows] / length[rows, None]) @ x - self.levels[rows] / length[rows]
-
-        rules = []
-        if (inequalities := is_linear & ~self.is_equality).any():
-            rules.append(scaled_excess(inequalities) <= 0)
-        if (equalities := is_linear & self.is_equality).any():
-            rules.append(scaled_excess(equalities) == 0)
+        is_linear = np.array([i not in self.kinks for i in range(len(self.levels))], bool)
+        rules = self.linear_rows().take(is_linear).constraints(x)
         for i, (weight, center) in self.kinks.items():
             rules.append(self.normals[i] @ x + cp.norm1(cp.multiply(weight, x - center)) <= self.levels[i])
         return rules
@@ -73,6 +77,7 @@ class Shape:
     hull: tuple[Array | float, Array | float] = (-np.inf, np.inf)  # a box known to hold the set
     limits: list[Limit] = field(default_factory=list)
     ball: tuple[Array, float] | None = None  # center, radius
+    rows: LinearRows | None = None  # further linear limits, of which there may be any number
 
 
 class Set(ABC):
@@ -205,22 +210,25 @@ class Polytope(Set):
     """SciPy's ``LinearConstraint``: ``lower ≤ A x ≤ upper``."""
 
     def __init__(self, constraint: Any) -> None:
-        A = constraint.A.toarray() if hasattr(constraint.A, "toarray") else constraint.A
-        self.A = checks.floats("LinearConstraint's A", A, 2)
+        is_sparse = hasattr(constraint.A, "tocsr")
+        A = constraint.A.tocsr(copy=True) if is_sparse else checks.floats("LinearConstraint's A", constraint.A, 2)
+        if is_sparse:
+            A.sum_duplicates()
+            A.data = checks.floats("LinearConstraint's A", A.data, 1)
+            A.eliminate_zeros()
+        self.n = A.shape[1]
         lower = checks.floats("its limits", constraint.lb, 1, finite=False)
         upper = checks.floats("its limits", constraint.ub, 1, finite=False)
         if np.isnan(lower).any() or np.isnan(upper).any():
             raise ValueError("LinearConstraint's limits contain NaN; use inf for no limit")
         if ((lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
             raise ValueError("LinearConstraint is infeasible: a lower limit is above its upper limit")
-        rows = list(zip(self.A, lower, upper, strict=True))
-        self.limits = [Limit(a, high, equality=low == high) for a, low, high in rows if high < np.inf]
-        self.limits += [Limit(-a, -low) for a, low, high in rows if -np.inf < low < high]
+        self.rows = LinearRows(Triplets.of(A), lower, upper)
 
     def constraints(self, x: Any) -> list:
-        return LimitTable(self.limits, self.A.shape[1]).constraints(x)
+        return self.rows.constraints(x)
 
     def shape(self, n: int) -> Shape:
-        if self.A.shape[1] != n:
-            raise ValueError(f"LinearConstraint has {self.A.shape[1]} columns, but there are {n} variables")
-        return Shape(limits=self.limits)
+        if self.n != n:
+            raise ValueError(f"LinearConstraint has {self.n} columns, but there are {n} variables")
+        return Shape(rows=self.rows)

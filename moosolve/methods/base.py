@@ -59,6 +59,8 @@ class Method(ABC, Generic[S]):
 
     def check(self, model: Model) -> None:
         """Refuse a problem for which the method has no sound meaning."""
+        if model.domain.program is not None:
+            raise ValueError(f"{self.name()} follows gradients, so it takes no problem from cvxpy: use pareto_front")
         if len(model.domain.integers):
             raise ValueError(f"{self.name()} follows gradients, so it takes no integer variables: use pareto_front")
         if model.nonlinear:

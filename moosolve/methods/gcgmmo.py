@@ -65,8 +65,7 @@ class GCGMMO(DescentMethod):
 
 def require_compact(model: Model) -> None:
     """The linear subproblem has no answer on an unbounded set."""
-    if not model.domain.bounded.all():
+    if (j := model.domain.unbounded_variable()) is not None:
         raise ValueError(
-            f"GCGMMO needs a compact set, but x[{model.domain.bounded.argmin()}] is unbounded: "
-            "give it bounds, or use MGDA or ProximalGradient"
+            f"GCGMMO needs a compact set, but x[{j}] is unbounded: give it bounds, or use MGDA or ProximalGradient"
         )

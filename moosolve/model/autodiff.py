@@ -1,4 +1,4 @@
-"""Batched derivatives from autograd and JAX."""
+"""Batched derivatives from autograd, JAX and PyTorch."""
 
 import hashlib
 from collections import deque
@@ -78,6 +78,57 @@ def from_autograd(fun: Callable, vectorized: bool) -> tuple[Batched, Batched, Ba
         return pull_back(w)
 
     return fun, jacobian, weighted
+
+
+def from_torch(fun: Callable, vectorized: bool) -> tuple[Batched, Batched, Batched]:
+    """Values, Jacobians and weighted gradients, in float64. They take a batch of points if ``fun`` does."""
+    torch = _library("torch")
+
+    def as_rows(entry: Any, x: Any) -> Any:
+        if isinstance(entry, list | tuple):
+            entry = torch.stack([torch.as_tensor(each).to(x).reshape(*x.shape[:-1]) for each in entry], dim=-1)
+        if not torch.is_tensor(entry):
+            raise TypeError(f"with jac='torch', fun must return a tensor or a list of them, not {entry!r:.60}")
+        return entry.reshape(*x.shape[:-1], -1)
+
+    def entries(x: Any) -> dict[str, Any]:
+        try:
+            returned = fun(x)
+        except RuntimeError as error:
+            if "numpy()" in str(error):
+                raise _explained(
+                    error, "with jac='torch', write the objectives with torch in place of numpy"
+                ) from error
+            if "dtype" in str(error) or "Double" in str(error):
+                raise _explained(
+                    error, "with jac='torch', x is float64: call .double() on your model and data"
+                ) from error
+            raise
+        given = returned if isinstance(returned, Mapping) else {"F": returned}
+        return {key: as_rows(entry, x) for key, entry in given.items() if entry is not None}
+
+    def values(X: Array) -> dict[str, Array]:
+        with torch.no_grad():
+            return {key: entry.detach().cpu().numpy() for key, entry in entries(torch.from_numpy(X)).items()}
+
+    def pulled_back(X: Array, weights: Callable[[Any], list]) -> list[Array]:
+        """The points are independent, so one pass for each set of weights serves them all."""
+        with torch.inference_mode(False), torch.enable_grad():
+            x = torch.tensor(X, requires_grad=True)
+            found = entries(x.clone())
+            F = torch.cat([found[key] for key in KEYS if key in found], dim=-1)
+            if not F.requires_grad:
+                raise TypeError("fun's values have no gradient: return a list of tensors, not torch.tensor([...])")
+            passes = (torch.autograd.grad(F, x, w.to(F), retain_graph=True, materialize_grads=True) for w in weights(F))
+            return [gradient.numpy() for (gradient,) in passes]
+
+    def jacobian(X: Array) -> Array:
+        return np.stack(pulled_back(X, lambda F: [row.expand(F.shape) for row in torch.eye(F.shape[-1])]), axis=-2)
+
+    def weighted(X: Array, w: Array) -> Array:
+        return pulled_back(X, lambda F: [torch.nn.functional.pad(torch.tensor(w), (0, F.shape[-1] - w.shape[-1]))])[0]
+
+    return values, jacobian, weighted
 
 
 def from_jax(fun: Callable, vectorized: bool) -> tuple[Batched, Batched, Batched]:

@@ -54,6 +54,8 @@ class Function:
         The entries that are read, side by side, if it returns a dict.
     shape : tuple, optional
         Of one point's values, once that is known. None from ``call`` then stands for so many NaN.
+    evaluations : callable, optional
+        For a Jacobian that calls ``fun``: how often it would for some points.
     """
 
     name: str
@@ -62,6 +64,7 @@ class Function:
     timed_batch: int | None = None
     keys: tuple[str, ...] = KEYS[:1]
     shape: tuple[int, ...] | None = None
+    evaluations: Callable[[Array], int] | None = None
 
     def __call__(self, *columns: Array, extra: tuple = (), deadline: float = np.inf) -> Array:
         """``columns`` have one row for each point; ``extra`` is passed to every call."""
@@ -90,6 +93,8 @@ class Function:
                 return value.astype(float)
         except (TypeError, ValueError):
             pass
+        if hasattr(returned, "toarray"):
+            return self.numbers(returned.toarray())
         if isinstance(returned, Mapping):
             late = [
                 key for key in KEYS if key not in self.keys and returned.get(key) is not None and np.size(returned[key])
@@ -103,12 +108,15 @@ class Function:
             raise NothingReturned(self.name)
         raise TypeError(f"{self.name} must return an array of real numbers, not {returned!r:.80}")
 
-    def entries(self, returned: Mapping, keys: tuple[str, ...]) -> dict[str, Array]:
-        """Some entries of a returned dict. As in pymoo, a vectorised function's list holds columns."""
+    def require(self, returned: Mapping, keys: tuple[str, ...]) -> None:
         if unknown := [key for key in returned if key not in KEYS]:
             raise ValueError(f"{self.name} returned a dict with the key {unknown[0]!r}; the keys are 'F', 'G' and 'H'")
         if missing := [key for key in keys if returned.get(key) is None]:
             raise ValueError(f"{self.name} returned a dict without {missing[0]!r}, which is needed at every point")
+
+    def entries(self, returned: Mapping, keys: tuple[str, ...]) -> dict[str, Array]:
+        """Some entries of a returned dict. As in pymoo, a vectorised function's list holds columns."""
+        self.require(returned, keys)
         entries = {}
         for key in keys:
             value = self.numbers(returned[key])

@@ -1,7 +1,8 @@
 """`Problem`'s arguments, checked and put into one form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -11,8 +12,9 @@ from ..geometry.penalties import Penalty
 from ..geometry.sets import Polytope, Set
 from ..support import checks
 from ..support.arrays import Array
-from .autodiff import from_autograd, from_jax
+from .autodiff import from_autograd, from_jax, from_torch
 from .calling import Function
+from .paired import Paired
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,15 @@ class Functions:
 
 
 def read_functions(fun: Any, jac: Any, weighted_grad: Any, vectorized: bool) -> Functions:
-    """Wrap the functions, and derive what autograd or JAX is asked for."""
-    library = checks.choice("jac", jac, ["autograd", "jax"]) if isinstance(jac, str) else None
+    """Wrap the functions, and derive what autograd, JAX or PyTorch is asked for."""
+    library = checks.choice("jac", jac, ["autograd", "jax", "torch"]) if isinstance(jac, str) else None
+    evaluations = None
+    if jac is True:
+        _check_callable("with jac=True, fun", fun)
+        paired = Paired(fun, vectorized)
+        fun, jac, evaluations = paired.values, paired.jacobian, paired.calls_for
+    if jac is False:
+        jac = None
     if isinstance(fun, list | tuple):
         fun = _stacked("fun", fun, vectorized, library)
     if isinstance(jac, list | tuple):
@@ -41,9 +50,11 @@ def read_functions(fun: Any, jac: Any, weighted_grad: Any, vectorized: bool) -> 
     elif library == "jax":
         fun, jac, weighted_grad = from_jax(fun, vectorized)
         vectorized = True
+    elif library == "torch":
+        fun, jac, weighted_grad = from_torch(fun, vectorized)
     return Functions(
         fun if isinstance(fun, Function) else Function("fun", fun, vectorized),
-        None if jac is None else Function("the Jacobian jac", jac, vectorized),
+        None if jac is None else Function("the Jacobian jac", jac, vectorized, evaluations=evaluations),
         None if weighted_grad is None else Function("weighted_grad", weighted_grad, vectorized),
     )
 
@@ -59,6 +70,8 @@ def _stacked(name: str, parts: list | tuple, vectorized: bool, library: str | No
         raise TypeError(f"{name} must be a function, or a list with a function or None for each objective")
 
     def stacked(x: Array, *extra: Any) -> Any:
+        if library == "torch":
+            return [x.new_zeros(x.shape[:-1]) if part is None else part(x.clone()) for part in parts]
         shape = x.shape if name == "jac" else x.shape[:-1]
         values = [np.zeros(shape) if part is None else part(_own(x), *extra) for part in parts]
         if not vectorized:
@@ -84,6 +97,8 @@ def read_constraints(constraints: Any) -> tuple[list[Set], list[Any]]:
     for each in constraints if isinstance(constraints, list | tuple) else [constraints]:
         if isinstance(each, Set):
             sets.append(each)
+        elif isinstance(each, Mapping):
+            nonlinear.append(_from_dict(each))
         elif hasattr(each, "lb") and hasattr(each, "A"):
             _refuse_keep_feasible(each)
             sets.append(Polytope(each))
@@ -93,9 +108,27 @@ def read_constraints(constraints: Any) -> tuple[list[Set], list[Any]]:
         elif each is not None:
             raise TypeError(
                 "constraints must be Simplex(), Ball(...), L1Ball(...), ConvexSet(...), or SciPy's "
-                f"LinearConstraint or NonlinearConstraint, not {each!r:.60}"
+                f"LinearConstraint, NonlinearConstraint or dicts, not {each!r:.60}"
             )
     return sets, nonlinear
+
+
+def _from_dict(given: Mapping) -> Any:
+    """SciPy's older form, in which an inequality is ``fun(x, *args) ≥ 0``."""
+    from scipy.optimize import NonlinearConstraint
+
+    if unknown := set(given) - {"type", "fun", "jac", "args"}:
+        raise ValueError(f"a constraint's dict has the key {unknown.pop()!r}; the keys are type, fun, jac and args")
+    kind = checks.choice("a constraint's 'type'", str(given.get("type")).lower(), ["eq", "ineq"])
+    _check_callable("a constraint's 'fun'", given.get("fun"))
+    arguments = tuple(given.get("args", ()))
+    fun = partial(_with_arguments, given["fun"], arguments)
+    jac = partial(_with_arguments, given["jac"], arguments) if callable(given.get("jac")) else "3-point"
+    return NonlinearConstraint(fun, 0.0, 0.0 if kind == "eq" else np.inf, jac)
+
+
+def _with_arguments(function: Callable, arguments: tuple, x: Array) -> Any:
+    return function(x, *arguments)
 
 
 def _refuse_keep_feasible(constraint: Any) -> None:

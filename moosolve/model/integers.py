@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..geometry.penalties import Penalty
-from ..geometry.sets import LimitTable, Set
+from ..geometry.sets import LimitTable, Set, limits_of
 from ..support import checks
 from ..support.arrays import Array
 
@@ -36,8 +36,8 @@ def beside_integers(
             raise ValueError(f"with integer variables, write {type(each).__name__} as a NonlinearConstraint")
         lower = np.maximum(lower, shape.bounds[0])
         upper = np.minimum(upper, shape.bounds[1])
-        if shape.limits:
-            table = LimitTable(shape.limits, n)
+        if limits := shape.limits + ([] if shape.rows is None else limits_of(shape.rows, n)):
+            table = LimitTable(limits, n)
             least = np.where(table.is_equality, table.levels, -np.inf)
             product = partial(np.matvec, table.normals)
             constraints.append(NonlinearConstraint(product, least, table.levels, partial(_constant, table.normals)))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -169,7 +170,7 @@ class Model:
 
     def jacobian(self, X: Array, F: Array | None = None, batch: tuple = ()) -> Array:
         """`raw_jacobian`, fit for a subproblem."""
-        return self._mended(X, self.raw_jacobian(X, F, batch), partial(self.raw_jacobian, batch=batch))
+        return self.mended(X, self.raw_jacobian(X, F, batch), partial(self.raw_jacobian, batch=batch))
 
     def joint_jacobian(self, X: Array, values: Array | None = None, order: Order = Order.SECOND) -> Array:
         """The gradients (k, r, n) of F and the constraints, fit for a subproblem.
@@ -177,7 +178,18 @@ class Model:
         ``order`` is that of any finite differences. It can be `Order.BOTH` only if the model `has_no_derivatives`.
         """
         beside = partial(self._raw_joint_jacobian, order=order)
-        return self._mended(X, self._raw_joint_jacobian(X, values, order), beside)
+        return self.mended(X, self._raw_joint_jacobian(X, values, order), beside)
+
+    def gradients_like(self, J: Array, X: Array, order: Order = Order.SECOND) -> Array:
+        """Those at X of the same functions as J holds: all, or the objectives alone."""
+        if J.shape[1] > self.m or not self.nonlinear:
+            return self.joint_jacobian(X, order=order)
+        return self.mended(X, self.raw_jacobian(X, order=order), self.raw_jacobian)
+
+    def differenced(self, X: Array, values: Array | None, order: Order) -> Array:
+        """The gradients (k, r, n) of all the functions by finite differences, in one pass."""
+        self.budget.njev += len(X)
+        return self._differences(self.joint_smooth_values, X, values, order)
 
     def constraint_gradients(self, c: Nonlinear, X: Array, order: Order = Order.SECOND) -> Array:
         if c.jac is None:
@@ -239,8 +251,18 @@ class Model:
 
     # Helpers
 
-    def _run(self, function: Function, X: Array, *columns: Array, extra: tuple = ()) -> Array:
+    def call(self, function: Function, x: Array) -> Any:
+        """Whatever a function of one point returns."""
+        self._admit(function, x[None])
+        return function.call(x.copy())
+
+    def _admit(self, function: Function, X: Array) -> None:
         check_time(self.budget.deadline)
+        if function.evaluations is not None:
+            self.budget.charge(function.evaluations(self.domain.rounded(X)))
+
+    def _run(self, function: Function, X: Array, *columns: Array, extra: tuple = ()) -> Array:
+        self._admit(function, X)
         return self.workers.run(function, self.domain.rounded(X), *columns, extra=extra, deadline=self.budget.deadline)
 
     def _evaluate(self, X: Array, enter: Callable[[Array], None]) -> None:
@@ -277,8 +299,7 @@ class Model:
             own = self.own_gradients(X)
             others = [self.constraint_gradients(c, X, order) for c in simulation.constraints]
             return np.hstack([own, *others]) if others else own
-        self.budget.njev += len(X)
-        J = self._differences(self.joint_smooth_values, X, values, order)  # one pass serves them all
+        J = self.differenced(X, values, order)
         for c, rows in zip(simulation.constraints, simulation.rows, strict=True):
             if c.jac is not None:
                 J[:, rows] = self.constraint_gradients(c, X)
@@ -289,7 +310,7 @@ class Model:
         h = self.difference_steps(X) * ~self.domain.is_integer
         return differences(function, X, h, self.domain.lower, self.domain.upper, known, order)
 
-    def _mended(self, X: Array, J: Array, jacobian: Callable[[Array], Array]) -> Array:
+    def mended(self, X: Array, J: Array, jacobian: Callable[[Array], Array]) -> Array:
         """Fixed and integer variables get no derivative. An infinite one is taken from beside the point."""
         if self._fixed.size:
             J[:, :, self._fixed] = 0.0

@@ -1,13 +1,13 @@
 """SciPy's ``NonlinearConstraint`` as rows c(x) ≤ 0 and c(x) = 0."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..support import checks
 from ..support.arrays import Array
+from ..support.triplets import Triplets
 from .calling import Function
 
 TRIAL_ROWS = 7  # of the batch on which a function is tried: more than the sample has, so that a sum over all shows
@@ -44,7 +44,7 @@ class Nonlinear:
         self.outputs = self.first_values.size
         self.jac = None
         if callable(constraint.jac):
-            self.jac = read("NonlinearConstraint's Jacobian", partial(_dense, constraint.jac))
+            self.jac = read("NonlinearConstraint's Jacobian", constraint.jac)
 
         lower = self._limits(constraint.lb)
         upper = self._limits(constraint.ub)
@@ -74,14 +74,14 @@ class Nonlinear:
             raise ValueError(f"NonlinearConstraint's Jacobian must have shape {(self.outputs, n)}, not {J.shape[1:]}")
         return J.reshape(k, -1, n)[:, self._source] * self._sign[:, None]
 
+    def sparse_gradients(self, J: Triplets) -> Triplets:
+        """The same at one point, from a sparse matrix."""
+        sides = [np.isin(np.arange(self.outputs), self._source[self._sign == sign]) for sign in (1, -1)]
+        return Triplets.stack([J.rows(side) for side in sides]).scaled(rows=self._sign)
+
     def _limits(self, given: Any) -> Array:
         limits = checks.floats("its limits", given, 0, 1, finite=False)
         return checks.one_each("NonlinearConstraint's limit", limits.squeeze(), self.outputs, "values")
-
-
-def _dense(jacobian: Callable, x: Array) -> Any:
-    J = jacobian(x)
-    return J.toarray() if hasattr(J, "toarray") else J
 
 
 def _takes_batches(name: str, call: Callable, sample: Array) -> bool:

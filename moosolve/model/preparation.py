@@ -80,6 +80,8 @@ def _first_defined(specification: Specification, trials: Iterator[Array], budget
 def calibrate(model: Model, x: Array, defers_noise: bool = False) -> Calibration:
     """Measure the units that the bounds do not tell, and then the noise, around x."""
     domain, unit = model.domain, model.unit
+    if domain.program is not None:  # its solver needs neither
+        return model.calibration
     if 2 * domain.n < MEASURING_SHARE * model.budget.left:
         overflows = _overflows(model, x)  # then the bounds stand for "no bound", however narrow they look
         unit = measured_unit(model, x, doubtful(domain) | overflows, trusts_ranges=not overflows)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..geometry.bounds import read_bounds
+from ..geometry.convex_program import ConvexProgram
 from ..geometry.domain import Domain
 from ..geometry.penalties import L1, Robust
 from ..geometry.sets import Ball, L1Ball, Polytope, Simplex
@@ -40,16 +41,18 @@ class Problem:
         The function F: ``x (n,) -> (m,)``, or a list of m scalar functions in which None means the
         penalty alone. It may return constraints too, in a dict as in pymoo:
         ``{"F": objectives, "G": values ≤ 0, "H": values = 0}``. None or NaN means that it is undefined at x.
-    jac : callable, list, "autograd" or "jax", optional
-        ``x -> (m, n)``, or a list of m gradients, or a dict with the keys of ``fun``'s. By default, finite differences.
+    jac : callable, list, True, "autograd", "jax" or "torch", optional
+        ``x -> (m, n)``, or a list of m gradients, or a dict with the keys of ``fun``'s. True means that ``fun``
+        returns ``(values, Jacobian)``. By default, finite differences.
     bounds : (low, high) pairs or scipy.optimize.Bounds, optional
         None or inf means no bound. One pair stands for every variable, if ``n_var`` or ``x0`` has more.
         The functions are never called outside. Bounds also give each variable its scale.
     n_var : int, optional
         Needed only where neither ``bounds`` nor ``x0`` tells it.
     constraints : one or a list
-        `Simplex`, `Ball`, `L1Ball`, `ConvexSet`, and SciPy's ``LinearConstraint`` and
-        ``NonlinearConstraint``. The functions may be called outside, so ``keep_feasible=True`` is refused.
+        `Simplex`, `Ball`, `L1Ball`, `ConvexSet`, and SciPy's ``LinearConstraint``, ``NonlinearConstraint`` and
+        dicts. Sparse matrices and Jacobians stay sparse. The functions may be called outside, so
+        ``keep_feasible=True`` is refused.
     integrality : n bools, optional
         The variables that take whole values only, which need bounds. Only `pareto_front` takes them.
     penalty : Penalty or list of m, optional
@@ -57,6 +60,8 @@ class Problem:
         objective, so a maximised one is F − G.
     names : m strings, optional
         For tables, plots and files. Put units in them.
+    variable_names : n strings, optional
+        For tables and files.
     maximize : bool or m bools, optional
     lipschitz : float or m floats, optional
         A Lipschitz constant of the gradients, for `Adaptive` and `ProximalGradient`.
@@ -90,6 +95,7 @@ class Problem:
         integrality: Any = None,
         penalty: Any = None,
         names: Sequence[str] | None = None,
+        variable_names: Sequence[str] | None = None,
         maximize: Any = None,
         lipschitz: Any = None,
         vectorized: bool = False,
@@ -103,8 +109,9 @@ class Problem:
         self._is_integer = read_integrality(integrality)
         self._domains: dict[int, Domain] = {}
         self._domain_is_fixed = all(type(each) in SELF_CONTAINED for each in [*self._sets, *self._penalties])
-        if isinstance(names, str):
-            raise TypeError("names must be a list with one string for each objective")
+        self._program = fun if isinstance(fun, ConvexProgram) else None
+        names = checks.names("names", names, "objective")
+        variable_names = checks.names("variable_names", variable_names, "variable")
         if sampler is not None and not (callable(sampler) and callable(jac)):
             raise TypeError("sampler must be a function, and needs a function jac(x, batch=None)")
         flags = checks.flags("maximize", False if maximize is None else maximize)
@@ -117,7 +124,8 @@ class Problem:
             n_var=None if n_var is None else checks.count("n_var", n_var, 1, MOST_VARIABLES),
             bounds=None if pairs == 1 else pairs,  # as in SciPy, one pair fits any number
             integrality=self._is_integer.size if self._is_integer.ndim else None,
-            LinearConstraint=next((s.A.shape[1] for s in self._sets if isinstance(s, Polytope)), None),
+            variable_names=None if variable_names is None else len(variable_names),
+            LinearConstraint=next((s.n for s in self._sets if isinstance(s, Polytope)), None),
         )
         self.n_var = self._required_n_var or pairs
         if self._is_integer.any():
@@ -128,7 +136,7 @@ class Problem:
             nonlinear += linear
 
         self._read_functions = partial(read_functions, fun, jac, weighted_grad, vectorized)
-        self._is_traced = isinstance(jac, str) and jac == "jax"
+        self._remembers_data = jac is True or (isinstance(jac, str) and jac == "jax")
         lists = {"fun": fun, "jac": jac, "penalty": penalty}
         self._specification = Specification(
             functions=self._read_functions(),
@@ -140,14 +148,13 @@ class Problem:
                 names=None if names is None else len(names),
                 maximize=flags.size if flags.ndim else None,
             ),
-            names=None if names is None else tuple(map(str, names)),
+            names=names,
+            variable_names=variable_names,
             maximize=flags,
             lipschitz=lipschitz,
             check_jac=check_jac and not isinstance(jac, str),
             sampler=sampler,
         )
-        if names is not None and len(set(map(str, names))) < len(names):
-            raise ValueError(f"names must differ from each other, but are {list(names)}")
         if self._required_n_var is not None:
             self._domain(self._required_n_var)  # so that a set or a penalty of another size is refused now
 
@@ -174,6 +181,56 @@ class Problem:
         [[8.0, 32.0]]
         """
         return Problem(**pymoo_arguments(problem) | options)
+
+    @classmethod
+    def from_cvxpy(
+        cls,
+        objectives: Sequence[Any],
+        constraints: Sequence[Any] = (),
+        *,
+        solver: str | None = None,
+        names: Sequence[str] | None = None,
+        variable_names: Sequence[str] | None = None,
+    ) -> Problem:
+        """A problem that is written in cvxpy. `pareto_front` solves it exactly, with about one solve for each point.
+
+        Parameters
+        ----------
+        objectives : list of cp.Minimize and cp.Maximize
+        constraints : list of cvxpy constraints
+        solver : str, optional
+            One of cvxpy's. By default Clarabel, or HiGHS with integer variables.
+        names, variable_names
+            As in `Problem`. x holds every variable, in the order in which they were made, each flattened by rows.
+            By default its entries are named as in ``w[2]``.
+
+        Returns
+        -------
+        Problem
+
+        Examples
+        --------
+        >>> import cvxpy as cp, moosolve as moo
+        >>> w = cp.Variable(2, name="w", nonneg=True)
+        >>> problem = Problem.from_cvxpy([cp.Minimize(cp.sum_squares(w)), cp.Maximize(w[0])], [cp.sum(w) == 1])
+        >>> problem.assign(moo.pareto_front(problem, 10).X[0])
+        >>> w.value.round(4).tolist()
+        [0.5, 0.5]
+        """
+        program = ConvexProgram(_listed(objectives), _listed(constraints), solver)
+        entries = program.names
+        if variable_names is None and len(set(entries)) == len(entries):
+            variable_names = entries
+        return Problem(
+            program, n_var=len(entries), maximize=program.is_maximised, names=names, variable_names=variable_names
+        )
+
+    def assign(self, x: Any) -> None:
+        """Set the ``value`` of each cvxpy variable from a point (n,), such as a row of a result's ``X``."""
+        if self._program is None:
+            raise TypeError("assign is for a problem that Problem.from_cvxpy has made")
+        point = checks.one_each("x", checks.floats("x", x, 1), len(self._program.is_integer), "variables")
+        self._program.assign(point.copy(), self._program.originals)
 
     @cached_property
     def n_obj(self) -> int:
@@ -232,7 +289,7 @@ class Problem:
     def as_it_is_now(self, n_var: int | None = None) -> tuple[Specification, Domain]:
         """What one run of a solver works from. It sees the user's data as it is now."""
         specification = self._specification
-        if self._is_traced:  # JAX freezes what a function closes over
+        if self._remembers_data:  # JAX freezes what a function closes over, and `Paired` keeps Jacobians
             specification = replace(specification, functions=self._read_functions())
         return specification, self._domain(n_var)
 
@@ -260,13 +317,18 @@ class Problem:
             raise ValueError(f"the points have {n} variables, but the problem has {self.n_var}")
         if n in self._domains:
             return self._domains[n]
-        domain = Domain(np.full(n, self._lower), np.full(n, self._upper), self._sets, self._penalties, self._is_integer)
+        lower, upper = np.full(n, self._lower), np.full(n, self._upper)
+        domain = Domain(lower, upper, self._sets, self._penalties, self._is_integer, self._program)
         if self._domain_is_fixed:
             self._domains[n] = domain
         return domain
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(n_var={self.n_var})"
+
+
+def _listed(given: Any) -> list:
+    return list(given) if isinstance(given, Iterable) else [given]
 
 
 def _outline(specification: Specification, domain: Domain, near: Array | None) -> Model:

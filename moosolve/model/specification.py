@@ -22,6 +22,7 @@ class Specification:
     vectorized: bool
     n_obj: int | None
     names: tuple[str, ...] | None
+    variable_names: tuple[str, ...] | None
     maximize: Array
     lipschitz: float | None
     check_jac: bool

@@ -50,6 +50,7 @@ class Result:
     names : tuple of m str
     maximize : bool array of shape (m,)
     history : History or None
+    variable_names : tuple of n str, or None
 
     Examples
     --------
@@ -77,6 +78,7 @@ class Result:
     maximize: Array
     history: History | None = None
     checkpoint: Checkpoint | None = field(default=None)
+    variable_names: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         self.status, self.names = _STATUSES[self.status.astype(int)], tuple(self.names)
@@ -186,6 +188,8 @@ class Result:
     def save(self, path: storage.PathLike) -> None:
         """Write the whole result to one file, which `load` reads and ``resume=`` can go on from."""
         header = {name: vars(self)[name] for name in _RUN_FIELDS} | {"maximize": self.maximize.tolist()}
+        if self.variable_names is not None:
+            header["variable_names"] = self.variable_names
         groups = {"rows": {name: vars(self)[name] for name in _ROW_FIELDS} | {"status": self.status.astype(int)}}
         if self.history is not None:
             groups["history"] = {name: getattr(self.history, name) for name in _HISTORY_FIELDS}
@@ -209,11 +213,16 @@ class Result:
 
     def _columns(self, brief: bool = False) -> tables.Columns:
         status = np.array([str(each) for each in self.status])
-        rest = [(f"x{j + 1}", x) for j, x in enumerate(self.X.T[:3] if brief else self.X.T)]
+        shown = self.X.T[:3] if brief else self.X.T
+        rest = [(self.variable_names[j] if self.variable_names else f"x{j + 1}", x) for j, x in enumerate(shown)]
         rest += [("status", status), ("criticality", self.criticality)]
         rest += [] if brief else [("violation", self.violation), ("nit", self.nit)]
-        # An objective keeps its name, and any column that it collides with gives way.
-        return [*zip(self.names, self.F.T, strict=True), *((name + "_" * (name in self.names), c) for name, c in rest)]
+        columns = dict(zip(self.names, self.F.T, strict=True))
+        for name, column in rest:
+            while name in columns:  # the earlier column keeps its name
+                name += "_"
+            columns[name] = column
+        return list(columns.items())
 
     def _signs(self) -> Array:
         return np.where(self.maximize, -1.0, 1.0)
@@ -259,6 +268,7 @@ def load(path: storage.PathLike) -> Result:
             **{name: header.pop(name) for name in _RUN_FIELDS},
             maximize=np.array(header.pop("maximize"), bool),
             history=History(*(history[name] for name in _HISTORY_FIELDS)) if history else None,
+            variable_names=tuple(header.pop("variable_names", ())) or None,
             checkpoint=Packed(header, groups) if header else None,  # all that is left
         )
         if {len(vars(result)[name]) for name in _ROW_FIELDS} != {len(result)} or result.F.shape[1] != len(result.names):

@@ -117,7 +117,7 @@ def _begin(problem: Problem, method: Method, n_starts: int, options: Options, bu
         method.check(model)
         budget.on_values = saver.watching(snapshot)
         model, calibration = _measured(model, method, x)
-        X = None if given is None else model.subproblems.project(given)
+        X = None if given is None or domain.program else model.subproblems.project(given)
 
         loop = _loop(model, method, replace(settings, calibration=calibration), options, done=0)
         if X is not None and (outside := int((np.abs(X - given) > MOVED * model.unit).any(axis=1).sum())):

@@ -29,6 +29,7 @@ def as_result(points: Points, message: str, specification: Specification, budget
         message=message,
         names=specification.names_of(m),
         maximize=np.broadcast_to(specification.maximize, m).copy(),
+        variable_names=specification.variable_names,
     )
 
 

@@ -6,9 +6,10 @@ Optimization, 2nd edition, §18.2 and §18.5). A line search on an exact penalty
 the model's units throughout.
 """
 
-from .curvature import Curvature
+from . import settings
+from .curvature import Curvature, rank_one_update
 from .goals import Goals, Role, only, usual_augmentation
-from .iterates import Iterates, Unbounded, is_feasible, require_bounded
+from .iterates import Iterates, Scalarisation, Unbounded, allowed_violation, evaluate, is_feasible, require_bounded
 from .outcomes import Outcomes, conclude, uncertified
 from .settings import FAINT
 from .solver import Examined, begin, examine, move, solve
@@ -21,14 +22,19 @@ __all__ = [
     "Iterates",
     "Outcomes",
     "Role",
+    "Scalarisation",
     "Unbounded",
+    "allowed_violation",
     "begin",
     "conclude",
+    "evaluate",
     "examine",
     "is_feasible",
     "move",
     "only",
+    "rank_one_update",
     "require_bounded",
+    "settings",
     "solve",
     "uncertified",
     "usual_augmentation",

@@ -61,16 +61,21 @@ class Curvature(Batch):
         error = norm(combine(weights, errors)) / dot(np.abs(weights), norm(changes))
         trust = (error < settings.PRECONDITIONER_ERROR) + 1 * (error < settings.HESSIAN_ERROR)
 
-        denominator = dot(errors, s[:, None])
-        is_safe = np.abs(denominator) > settings.LEAST_COSINE * norm(errors) * norm(s)[:, None]
-        scaled = errors * np.where(is_safe, 1 / denominator, 0.0)[:, :, None]
-        hessians += scaled[:, :, :, None] * errors[:, :, None]
+        hessians += rank_one_update(errors, s[:, None])
         return self.with_rows(rows, trust=trust, hessians=hessians)
 
     def of_lagrangian(self, weights: Array) -> Array:
         """Its Hessians (k, n, n), for the functions' multipliers (k, r)."""
         k, r, n, _ = self.hessians.shape
         return combine(weights, self.hessians.reshape(k, r, n * n)).reshape(k, n, n)
+
+
+def rank_one_update(errors: Array, s: Array) -> Array:
+    """What (…, n, n) mends Hessians that have missed the change of a gradient over the step s by ``errors`` (…, n)."""
+    denominator = dot(errors, s)
+    is_safe = np.abs(denominator) > settings.LEAST_COSINE * norm(errors) * norm(s)
+    scaled = errors * np.where(is_safe, 1 / denominator, 0.0)[..., None]
+    return scaled[..., None] * errors[..., None, :]
 
 
 def has_room(k: int, r: int, n: int) -> bool:

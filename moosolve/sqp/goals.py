@@ -78,5 +78,5 @@ def usual_augmentation(model: Model) -> float:
     """
     if model.m > 2:
         return settings.MANY_OBJECTIVES_AUGMENTATION
-    is_constrained = model.domain.sets or model.domain.penalties or model.nonlinear
+    is_constrained = model.domain.sets or model.domain.penalties or model.domain.program or model.nonlinear
     return settings.CONSTRAINED_AUGMENTATION if is_constrained else settings.FAINT

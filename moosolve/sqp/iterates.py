@@ -124,9 +124,12 @@ def is_feasible(model: Model, iterates: Iterates) -> Array:
     if not model.nonlinear:
         return np.ones(len(iterates.X), bool)
     m = model.m
-    slope = norm(iterates.J[:, m:] * model.unit)
-    allowed = np.minimum(settings.FEASIBLE_DISTANCE * slope, settings.FEASIBLE_VALUE)
-    allowed = np.maximum(allowed, settings.ERROR_MARGIN * value_errors(model, iterates)[:, m:])
-    return np.logical_and.reduce(
-        model.violations(iterates.values[:, m:]) <= np.where(allowed < np.inf, allowed, 0.0), 1
-    )
+    allowed = allowed_violation(norm(iterates.J[:, m:] * model.unit), value_errors(model, iterates)[:, m:])
+    return np.logical_and.reduce(model.violations(iterates.values[:, m:]) <= allowed, 1)
+
+
+def allowed_violation(slopes: Array, errors: Array) -> Array:
+    """Of constraints with these slopes, in units, and these errors of their values."""
+    allowed = np.minimum(settings.FEASIBLE_DISTANCE * slopes, settings.FEASIBLE_VALUE)
+    allowed = np.maximum(allowed, settings.ERROR_MARGIN * errors)
+    return np.where(allowed < np.inf, allowed, 0.0)

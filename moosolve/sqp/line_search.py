@@ -108,8 +108,6 @@ def _penalty_parameters(iterates: Iterates, linear: Linearisation, w: Array) -> 
 
 def _second_order_correction(model: Model, X: Array, step: Step, error: Array) -> Array:
     """The normal step (k, n) that removes the linearisation's ``error`` at the full step, where it is the shorter."""
-    if step.active is None:
-        return np.zeros(X.shape)
     correction = step.active.normal_step(np.where(np.isfinite(error), error, 0.0))
     d = step.d / model.unit
     is_modest = dot(correction, correction) < dot(d, d)

@@ -89,7 +89,5 @@ def _step_sizes(model: Model, iterates: Iterates, pull: Array) -> tuple[Array, A
     to_radius = iterates.radius / pull
     is_measured = (iterates.nit > 0) & (spectral < np.inf)
     long = np.minimum(spectral, np.where(is_measured, settings.MOST_RADII * to_radius, to_radius))
-    if not model.domain.is_batched:  # no Newton step follows, and the Cauchy step is all there is
-        return long, long
     reach = settings.CAUCHY_SHARE * iterates.radius
     return long, np.minimum(long, 1 / np.maximum(iterates.lipschitz, pull / reach))

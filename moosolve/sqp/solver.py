@@ -53,7 +53,7 @@ def begin(model: Model, goals: Goals, span: Array) -> Iterates:
     J, J_rough, is_broken = differentiate(model, X, values)
     k, r = values.shape
     goal = Scalarisation.of(model, goals, values, span)
-    multipliers = np.zeros((k, r + len(model.domain.limits) * model.domain.is_batched))
+    multipliers = np.zeros((k, r + len(model.domain.limits)))
     multipliers[:, :r] = goal.is_term
     none = np.zeros(k, int)
     return Iterates(
@@ -136,7 +136,7 @@ def move(model: Model, examined: Examined) -> Iterates:
 
 def _estimate(model: Model, iterates: Iterates, linear: Linearisation, cauchy: Solution) -> Array:
     slopes = linear.slopes
-    if model.domain.is_batched and not model.domain.penalties:  # what pushes against a bound does not count
+    if not model.domain.penalties:  # what pushes against a bound does not count
         slopes = norm(linear.rows.A * (model.unit * cauchy.free)[:, None])
     residual = norm(cauchy.d / model.unit) / (linear.short * cauchy.shrink)
     return estimated_criticality(model, iterates.X, residual, dot(np.abs(cauchy.weights), slopes), iterates.lipschitz)

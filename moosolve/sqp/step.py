@@ -23,14 +23,12 @@ class Step:
 
     d: Array  # (k, n), in the user's units
     values: Array  # (k, r): the linearised rows at d
-    active: ActiveSet | None
+    active: ActiveSet
     curvature: Curvature
 
 
 def newton_step(model: Model, iterates: Iterates, linear: Linearisation, cauchy: Solution, forcing: Array) -> Step:
-    """``forcing`` (k,) is the relative accuracy of the tangential step. cvxpy reports no active set to take it on."""
-    if not model.domain.is_batched:
-        return Step(cauchy.d, cauchy.values, None, iterates.curvature)
+    """``forcing`` (k,) is the relative accuracy of the tangential step."""
     return _Newton(model, iterates, linear, cauchy, forcing).step()
 
 

@@ -1,16 +1,25 @@
 """Either subproblem for any convex set and penalties, one point at a time through cvxpy."""
 
+from __future__ import annotations
+
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..geometry.clarabel import solve_checked
+from ..geometry.conic_form import Region
 from ..geometry.domain import Domain
 from ..geometry.sets import EMPTY
 from ..support.arrays import Array, apply, clip, dot, finite_rows, norm, or_one
+from ..support.triplets import Triplets
 from .conic_program import ConicProgram, Instance
+from .program import Program
 from .rows import Rows
 from .solution import Solution
+
+if TYPE_CHECKING:
+    from .kkt import Factoriser
 
 ON_BOUND = 1e-9  # in units; an interior-point method stops about this far short of a bound
 NEAR_BOUND = 1e-6  # in units; a variable this near a bound has no room to move towards it
@@ -64,10 +73,34 @@ class ConicSolver:
 
     def _shortest_step(self, X: Array, length: Array) -> Array:
         """The shortest step into the set, which is thought to be ``length`` (k,) units long."""
-        k, n = X.shape
-        no_rows = Rows.of(np.zeros((k, 1, n)))
-        metric = (length[:, None] * self._unit) ** 2
-        return self._steps(X, no_rows, np.zeros((k, 1, 0)), np.zeros((k, 0)), metric, np.zeros((k, n)))[0]
+        from .warm import solve_program
+
+        region = self._scaled_region
+        n = self._domain.n
+        d = np.full(X.shape, np.nan)
+        for i, x in enumerate(X):
+            steps = region.seen_from(np.concatenate([x / self._unit, np.zeros(region.width - n)]))
+            cost = Triplets.diagonal(np.full(n, length[i] ** -2))
+            answer = solve_program(Program(cost, None, np.zeros(region.width), steps), None, self.factoriser)
+            if not isinstance(answer, str):
+                d[i] = answer.y[:n] * self._unit
+        return d
+
+    @cached_property
+    def _scaled_region(self) -> Region:
+        region = self._domain.region
+        return region.in_units(region.units(self._unit))
+
+    @cached_property
+    def factoriser(self) -> Factoriser:
+        from .kkt import Factoriser
+
+        return Factoriser()
+
+    def landed(self, x: Array) -> Array:
+        x = _snapped(x, self._domain.lower, self._domain.upper, self._unit)
+        is_undefined = self._domain.is_restricted and not self.is_defined(x[None])[0]
+        return self.drawn_inside(x[None], STEP_INSETS)[0] if is_undefined else x
 
     def _steps(
         self, X: Array, rows: Rows, amounts: Array, penalties: Array, metric: Array, shift: Array | None

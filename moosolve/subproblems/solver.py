@@ -1,17 +1,25 @@
 """One door to the subproblems, which picks the solver that fits the domain."""
 
+from __future__ import annotations
+
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..geometry.conic_form import ConicForm
 from ..geometry.domain import Domain
 from ..geometry.sets import EMPTY
-from ..support.arrays import Array, apply, clip, count, norm
+from ..support.arrays import Array, apply, clip, count, finite_rows, norm
 from .batched import BatchedSolver, resized
 from .conic import START_INSETS, ConicSolver
+from .parametrised import Parametrised
 from .quadratic import Columns, solve_quadratic
 from .rows import Rows
 from .solution import Solution
+
+if TYPE_CHECKING:
+    from .kkt import Factoriser
 
 __all__ = ["Solution", "Subproblems"]
 
@@ -42,6 +50,36 @@ class Subproblems:
     @cached_property
     def _conic(self) -> ConicSolver:
         return ConicSolver(self.domain, self.unit)
+
+    # For the solvers that take one goal at a time
+
+    @cached_property
+    def _given_form(self) -> ConicForm:
+        return self.domain.form if self.domain.program is None else self.domain.program.form()
+
+    @cached_property
+    def form_unit(self) -> Array:
+        """The units of the variables and of their auxiliaries. A problem in cvxpy gives none beforehand."""
+        known = np.empty(0) if self.domain.program else self.unit if self._given_unit is None else self._given_unit
+        return self._given_form.region.units(known)
+
+    @cached_property
+    def form(self) -> ConicForm:
+        """The set and the penalties, or a whole problem in cvxpy, in those units."""
+        return self._given_form.in_units(self.form_unit)
+
+    @property
+    def factoriser(self) -> Factoriser:
+        return self._conic.factoriser
+
+    @cached_property
+    def parametrised(self) -> Parametrised:
+        assert self.domain.program is not None
+        return Parametrised(self.domain.program)
+
+    def landed(self, x: Array) -> Array:
+        """A solver's point (n,), put on the bounds that it is beside, and within the domains of any atoms."""
+        return self._conic.landed(x)
 
     @property
     def penalty_slopes(self) -> Array:
@@ -171,8 +209,10 @@ class Subproblems:
                 nearest[~solved] = self._conic.nearest(X[~solved])
         else:
             nearest = self._conic.nearest(X)
-        if not np.isfinite(nearest).all():
-            raise ValueError(EMPTY if self._conic.is_empty() else "cvxpy could not project the starts onto the set")
+        is_found = finite_rows(nearest)
+        if not count(is_found):
+            raise ValueError(EMPTY if self._conic.is_empty() else "the solver could not find a point of the set")
+        nearest[~is_found] = nearest[is_found][0]  # a failure costs that point alone
         return nearest
 
     def violation(self, X: Array) -> Array:

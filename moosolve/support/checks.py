@@ -40,6 +40,18 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     return value
 
 
+def names(name: str, value: Any, what: str) -> tuple[str, ...] | None:
+    """``value`` as distinct strings, or None."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        raise TypeError(f"{name} must be a list with one string for each {what}")
+    strings = tuple(map(str, value))
+    if len(set(strings)) < len(strings):
+        raise ValueError(f"{name} must differ from each other, but are {list(strings)!r:.200}")
+    return strings
+
+
 def floats(name: str, value: Any, *ndim: int, finite: bool = True) -> Array:
     """A float64 copy of ``value`` with one of the given numbers of axes."""
     try:

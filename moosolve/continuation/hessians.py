@@ -1,0 +1,165 @@
+"""The objectives' Hessians as matrices, which serve from one goal to the next. All is in the variables' units.
+
+They are measured from differences of gradients. One probe is enough where they are diagonal, as for separable costs,
+and a second shows whether they are. Otherwise a probe along each axis finds their pattern. A sparse one is measured
+again, by colours, when it stops foretelling the gradients. A dense one follows them by the symmetric rank-one update
+(Nocedal and Wright, §6.2), as does the weighted sum of any constraints that are too wide to be `Elements`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..model.differences import Order
+from ..model.model import Model
+from ..sqp import rank_one_update
+from ..support.arrays import Array, clip, count, generic_direction, norm
+from ..support.triplets import Triplets
+from .colouring import colours_of
+
+PROBE, PROBE_OF_DIFFERENCES = 1e-5, 1e-3  # in units
+SAME = 0.02  # the relative error within which a pattern explains a generic probe
+WRONG = 0.1  # and beyond which a matrix has failed to foretell a step
+ROUNDING = 1e-13  # of a gradient's entry: a smaller change is none
+SPARSE_SHARE = 0.1  # of the entries
+MOST_DENSE_VARIABLES = 3000
+MOST_ENTRIES = 2_000_000
+MOST_EVALUATIONS = 2000  # that a probe along each axis may take by differences
+VARIABLES_PER_MISS = (
+    100  # a dense matrix is measured again after one wrong step for each so many variables, and one more
+)
+NUMBERS_PER_BATCH = 500_000
+
+
+@dataclass(frozen=True)
+class Hessians:
+    pattern: Triplets
+    colours: Array  # (n,)
+    values: Array  # (m, entries)
+    dense: Array | None = None  # (m, n, n), in place of those
+    of_constraints: Array | None = None  # (n, n)
+    misses: int = 0  # the steps that the dense ones have got wrong
+
+    @classmethod
+    def measured(cls, model: Model, x: Array, F: Array, G: Array, known: Hessians | None = None) -> Hessians:
+        """At a point with objectives F (m,) and gradients G (m, n)."""
+        n = len(x)
+        probes = _Probes(model, x, F, G)
+        lumped = None if known is None else known.of_constraints
+        if known is not None and known.dense is not None:
+            return replace(known, dense=probes.dense(), misses=0) if _may_probe_each_axis(model) else known
+        pattern, colours = (
+            (Triplets.diagonal(np.ones(n)), np.zeros(n, int)) if known is None else (known.pattern, known.colours)
+        )
+        guess = cls(pattern, colours, probes.on_a_pattern(pattern, colours), of_constraints=lumped)
+        if probes.agree_with(guess):
+            return guess
+        if _may_probe_each_axis(model) and (found := probes.entries()) is not None:
+            pattern, values = found
+            if len(pattern.row) <= SPARSE_SHARE * n * n or n > MOST_DENSE_VARIABLES:
+                return cls(pattern, colours_of(pattern, n), values, of_constraints=lumped)
+            return replace(guess, dense=_symmetric(np.array([pattern.with_values(each).dense(n) for each in values])))
+        rough = np.sqrt((guess.values**2).mean(axis=1, keepdims=True)) + np.zeros(n)  # sums of whole rows, in truth
+        diagonal = cls(Triplets.diagonal(np.ones(n)), np.zeros(n, int), rough, of_constraints=lumped)
+        return diagonal if n > MOST_DENSE_VARIABLES else replace(diagonal, dense=rough[:, :, None] * np.eye(n))
+
+    def times(self, s: Array) -> Array:
+        """Each one's product (m, n) with a step."""
+        if self.dense is not None:
+            return self.dense @ s
+        return np.array([self.pattern.with_values(each) @ s for each in self.values])
+
+    def weighted(self, w: Array) -> tuple[Triplets, Array | None]:
+        """The sparse and dense parts of their sum with weights (m,), and with the wide constraints'."""
+        if self.dense is None:
+            return self.pattern.with_values(w @ self.values), self.of_constraints
+        dense = np.tensordot(w, self.dense, 1)
+        return Triplets.zero(), dense if self.of_constraints is None else dense + self.of_constraints
+
+    def after(self, s: Array, changes: Array, noise: Array, w: Array) -> tuple[Hessians, bool]:
+        """After a step that changed the gradients by (m, n) ± noise, and whether they should be measured again."""
+        errors = changes - self.times(s)
+        excess = norm(np.maximum(np.abs(errors) - noise, 0.0))
+        is_wrong = bool(w @ excess > WRONG * (w @ norm(changes)))
+        if self.dense is None:
+            return self, is_wrong and len(s) * len(self.pattern.row) > 0
+        dense = self.dense + rank_one_update(errors * (excess > 0)[:, None], s) if count(excess) else self.dense
+        misses = self.misses + is_wrong
+        return replace(self, dense=dense, misses=misses), misses > 1 + len(s) / VARIABLES_PER_MISS
+
+    def with_constraints(self, s: Array, change: Array) -> Hessians:
+        """After a step that changed the weighted gradient (n,) of the wide constraints."""
+        if len(s) > MOST_DENSE_VARIABLES or (self.of_constraints is None and not count(change)):
+            return self
+        before = np.zeros((len(s), len(s))) if self.of_constraints is None else self.of_constraints
+        return replace(self, of_constraints=before + rank_one_update(change - before @ s, s))
+
+
+def gradient_errors(model: Model, x: Array, F: Array, G: Array) -> Array:
+    """Those (m, n) of the gradients, in units."""
+    errors = max(ROUNDING, model.noise.precision) * np.abs(G)
+    return errors + model.gradient_noise(x[None], F[None])[0] * model.unit if model.lacks_gradients else errors
+
+
+def _may_probe_each_axis(model: Model) -> bool:
+    return not model.lacks_gradients or model.domain.n**2 <= MOST_EVALUATIONS
+
+
+def _symmetric(H: Array) -> Array:
+    return (H + H.mT) / 2
+
+
+class _Probes:
+    """Changes of the gradients over short steps from one point."""
+
+    def __init__(self, model: Model, x: Array, F: Array, G: Array) -> None:
+        self.model, self.x, self.G = model, x, G
+        self.noise = 2 * gradient_errors(model, x, F, G)
+        domain = model.domain
+        length = PROBE_OF_DIFFERENCES if model.lacks_gradients or model.noise.precision > ROUNDING else PROBE
+        h = np.minimum(length, (domain.upper - domain.lower) / model.unit / 2)
+        self.h = np.where(x + h * model.unit > domain.upper, -h, h)
+        self._per_step = np.where(h > 0, 1 / self.h, 0.0)
+
+    def changes(self, shares: Array) -> Array:
+        """Over steps (j, n) that are these shares of the probe's length: (j, m, n)."""
+        model = self.model
+        X = clip(self.x + shares * self.h * model.unit, model.domain.lower, model.domain.upper)
+        changes = (model.raw_jacobian(X, order=Order.FIRST) * model.unit - self.G) * (self.h != 0)
+        return np.where(np.isfinite(changes) & (np.abs(changes) > self.noise), changes, 0.0)
+
+    def on_a_pattern(self, pattern: Triplets, colours: Array) -> Array:
+        changes = self.changes(colours == np.arange(colours.max() + 1)[:, None])
+        return changes[colours[pattern.column], :, pattern.row].T * self._per_step[pattern.column]
+
+    def agree_with(self, guess: Hessians) -> bool:
+        shares = (1 + generic_direction(len(self.x))) / 2
+        changes = self.changes(shares[None])[0]
+        excess = np.maximum(np.abs(changes - guess.times(shares * self.h)) - 2 * self.noise, 0.0)
+        return bool((norm(excess) <= SAME * norm(changes)).all())
+
+    def columns(self, first: int, size: int) -> Array:
+        """So many columns (j, m, n) of the Hessians."""
+        j = np.arange(first, min(first + size, len(self.x)))
+        return self.changes(j[:, None] == np.arange(len(self.x))) * self._per_step[j, None, None]
+
+    def dense(self) -> Array:
+        size = max(NUMBERS_PER_BATCH // self.G.size, 1)
+        columns = [self.columns(first, size) for first in range(0, len(self.x), size)]
+        return _symmetric(np.concatenate(columns).swapaxes(0, 1))
+
+    def entries(self) -> tuple[Triplets, Array] | None:
+        """The pattern and values (m, entries) of all that is not zero, or None if they could not be held."""
+        n = len(self.x)
+        size = max(NUMBERS_PER_BATCH // self.G.size, 1)
+        parts, values = [], []
+        for first in range(0, n, size):
+            columns = self.columns(first, size)
+            column, row = np.nonzero(columns.any(axis=1))
+            parts.append(Triplets(row, first + column, np.ones(len(row)), n))
+            values.append(columns[column, :, row].T)
+            if n > MOST_DENSE_VARIABLES and len(row) * n > MOST_ENTRIES * len(columns):
+                return None
+        return Triplets.sum(parts), np.hstack(values)
