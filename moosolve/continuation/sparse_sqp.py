@@ -31,7 +31,7 @@ MOST_CORRECTIONS = 3
 SHORTEST = 1e-6  # share of a step
 ROUGH_STEP = 3e-3  # in units: after a longer one, differences of first order will do
 SOLVER_ERROR = 1e-9  # in spans: by which its step may raise the merit function
-RELAXED = 1e-6  # with more relaxation, the multipliers are those of restoring feasibility
+LEAST_RESTORATION = 1e-3  # of the merit function: an elastic step that gains less shows that no feasible point is near
 ABSOLUTE = 10  # times the tolerance, in spans for each unit: large forces that cancel excuse no more than this
 
 
@@ -93,7 +93,7 @@ class _Descent:
         stalls = 0
         for _ in range(most_steps):
             subproblem = self._subproblem()
-            step = subproblem.solved(self.sides, self.model.subproblems.factoriser, convexifies=stalls > 0)
+            step = subproblem.solved(self.sides, self.model.subproblems.factoriser, stalls > 0, self._is_elastic)
             if isinstance(step, str):
                 return None
             self._adopt(step)
@@ -108,7 +108,8 @@ class _Descent:
             elif self.local.is_rough:
                 self.local = Local.at(self.model, self.local.x, self.local.values, Order.SECOND)
             self._resize(arrival)
-            stalls = stalls + 2 if arrival.gain <= settings.NEGLIGIBLE_GAIN else max(stalls - 1, 0)
+            least_gain = LEAST_RESTORATION * self._merit(self.local.values) if self._is_elastic else 0.0
+            stalls = stalls + 2 if arrival.gain <= least_gain + settings.NEGLIGIBLE_GAIN else max(stalls - 1, 0)
             if stalls >= settings.MOST_STALLS or self.local.is_broken:
                 return None
         return None
@@ -127,6 +128,10 @@ class _Descent:
     # The step
 
     @property
+    def _is_elastic(self) -> bool:
+        return self.step is not None and self.step.prices is not None
+
+    @property
     def _z(self) -> Array:
         return np.concatenate([self.local.x / self.unit, self.auxiliaries])
 
@@ -139,9 +144,6 @@ class _Descent:
         if model.domain.penalties:
             modelled -= local.F - model.smooth_values(local.x[None])[0]
         offsets = target.offsets(local.F)
-        violated = np.concatenate(
-            [np.maximum(offsets, 0.0) * target.is_limit, np.sign(local.c) * model.violations(local.c)]
-        )
         sparse, dense = self.hessians.weighted(self.multipliers[:m])
         return Subproblem(
             target,
@@ -151,7 +153,6 @@ class _Descent:
             Triplets.sum([sparse, self.elements.weighted(self.multipliers[m:])]),
             dense,
             constraints=local.linearised(model, local.c),
-            violations=violated,
         )
 
     def _adopt(self, step: Step) -> None:
@@ -163,14 +164,14 @@ class _Descent:
         of_bounds[:n] *= room[:n] <= self.radius
         self.step = replace(step, of_region=replace(step.of_region, of_bounds=of_bounds))
         self.sides = step.sides
-        if step.relaxation <= RELAXED:
+        if step.prices is None:
             self.multipliers = np.concatenate([step.w @ self.target.blend, step.of_constraints])
 
     def _line_search(self, subproblem: Subproblem, step: Step) -> _Arrival:
         local, target = self.local, self.target
         self._renew_penalties(subproblem, step)
         now = self._merit(local.values)
-        slope = settings.ARMIJO * min(step.level + step.relaxation * now - now, 0.0)
+        slope = settings.ARMIJO * min(step.level + self.penalty @ step.violations - now, 0.0)
         errors = np.concatenate([target.blend @ local.errors[: len(local.F)], local.errors[len(local.F) :]])
         noise = settings.ERROR_MARGIN * (errors[: len(local.F)] @ target.is_term + errors @ self.penalty)
 
@@ -208,11 +209,14 @@ class _Descent:
         offsets = subproblem.offsets + self.target.blend @ (smooth[1] - smooth[0] - local.G @ y)
         constraints = local.linearised(model, arrival.values[m:] - local.C @ y)
         shifted = replace(subproblem, offsets=offsets, constraints=constraints)
-        step = shifted.solved(arrival.step.sides, model.subproblems.factoriser)
+        step = shifted.solved(arrival.step.sides, model.subproblems.factoriser, is_elastic=self._is_elastic)
         return None if isinstance(step, str) or norm(step.y[:n] - y) > norm(y) else step
 
     def _renew_penalties(self, subproblem: Subproblem, step: Step) -> None:
         """Above the multipliers, so that the merit function is exact."""
+        if step.prices is not None:
+            self.penalty = step.prices
+            return
         slopes = np.concatenate([norm(subproblem.slopes), self.local.C.row_norms()])
         pull = step.w * self.target.is_term @ slopes[: len(step.w)]
         multipliers = np.abs(np.concatenate([step.w, step.of_constraints]))
@@ -288,7 +292,7 @@ class _Descent:
         """If the point is critical and at the goal. The last step's end is ``remaining`` away from it."""
         model, local, step = self.model, self.local, self.step
         assert step is not None
-        if step.relaxation > RELAXED or not local.is_feasible(model):
+        if step.prices is not None or not local.is_feasible(model):
             return None
         if self.target.shortfall(local.F, step.w) > self.accuracy or self._gap(remaining) > self.accuracy:
             return None
@@ -310,7 +314,7 @@ class _Descent:
             self.local = Local.at(self.model, self.local.x, self.local.values, Order.SECOND)
         self.radius = max(self.radius, settings.RADIUS_AFTER_REFUSAL)
         step = self._subproblem().solved(self.sides, self.model.subproblems.factoriser, convexifies=True)
-        if isinstance(step, str) or step.relaxation > RELAXED:
+        if isinstance(step, str) or step.prices is not None:
             return None
         self._adopt(step)
         return self._certificate(step.y, may_evaluate=True)

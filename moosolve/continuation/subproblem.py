@@ -1,27 +1,28 @@
 """A goal's quadratic subproblem over a sparse region.
 
-Its variables are the step y, the level τ of the terms, and a relaxation ξ in [0, 1]. Each violated constraint need
-only lose the share 1 − ξ of its violation (Powell, 1978), so a step exists however inconsistent their linearisations are.
+Its variables are the step y and the level τ of the terms. Where the linearised constraints are inconsistent, it is made
+elastic, as in SNOPT: each may then be violated, at a high price.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..geometry.clarabel import Outcome
 from ..geometry.conic_form import Region
 from ..geometry.linear import LinearRows
+from ..geometry.program import Answer, Program
 from ..subproblems.kkt import Factoriser
-from ..subproblems.program import Answer, Program
 from ..subproblems.warm import convexified, solve_program
 from ..support.arrays import Array, count, or_one
 from ..support.triplets import Triplets
 from .target import Target
 
 LEAST_AUGMENTATION = 1e-6  # an interior-point method could not see a fainter one
-RELAXATION_COST = 1e4  # for each unit of violation, beside objectives whose slopes are of order 1
+ELASTIC_PRICE = 1e3  # of a violation of one unit's length, beside objectives whose slopes are of order 1
+MET = 1e-9  # in units: a smaller violation is none
 SHORT_STEP = 0.01  # where the slopes vanish, the curvature over this length sets the cost's scale
 
 
@@ -31,7 +32,8 @@ class Step:
 
     y: Array
     level: float  # τ
-    relaxation: float
+    violations: Array  # (m + p,): what is left of the limits' and the p nonlinear constraints',
+    prices: Array | None  # and what those cost, if any is left
     w: Array  # (m,): the multipliers of the goal's rows,
     of_constraints: Array  # of the nonlinear constraints,
     of_region: Answer  # and of the region's bounds, rows and cones, with their gap
@@ -50,9 +52,11 @@ class Subproblem:
     dense: Array | None = None
     is_convex: bool = False  # whether P is known to be positive semidefinite
     constraints: LinearRows | None = None  # the nonlinear ones, linearised
-    violations: Array | None = None  # (m + r,): of the limits and of those, which ξ relaxes
 
-    def solved(self, guess: Array | None, factoriser: Factoriser, convexifies: bool = False) -> Step | Outcome:
+    def solved(
+        self, guess: Array | None, factoriser: Factoriser, convexifies: bool = False, is_elastic: bool = False
+    ) -> Step | Outcome:
+        """It is made elastic in any case if that proves necessary."""
         target, region = self.target, self.region
         m, width = self.slopes.shape
         curvature = max(np.abs(self.sparse.value).max(initial=0.0), 0 if self.dense is None else self.dense.max())
@@ -60,41 +64,60 @@ class Subproblem:
 
         level = Triplets.full(-scale * target.is_term[:, None]).moved(right=width)
         ceiling = np.where(target.is_term | target.is_limit, -self.offsets, np.inf)
-        goal = LinearRows(Triplets.sum([self._goal_entries(), level]), np.full(m, -np.inf), ceiling)
-        rows = goal if self.constraints is None else LinearRows.join([goal, self.constraints])
+        rows = LinearRows(Triplets.sum([self._goal_entries(), level]), np.full(m, -np.inf), ceiling)
+        rows = LinearRows.join([rows, self.constraints]) if self.constraints else rows
         length = or_one(rows.A.row_norms())
-        violations = np.zeros(len(rows)) if self.violations is None else self.violations
-        relaxed = Triplets.sum([rows.A, Triplets.full(-violations[:, None]).moved(right=width + 1)])
-        rows = LinearRows(relaxed.scaled(rows=1 / length), rows.floor / length, rows.ceiling / length)
-
-        q = np.zeros(width + 2)
-        q[width:] = 1.0, RELAXATION_COST * np.abs(violations / length).sum()
-        whole = region.extended(np.array([-np.inf, 0.0]), np.array([np.inf, count(violations) > 0]), rows)
+        may_give = np.concatenate([target.is_limit, np.ones(len(rows) - m, bool)])
+        slacks = _slacks(rows, may_give & is_elastic)
+        A = Triplets.sum([rows.A.scaled(rows=1 / length), slacks.moved(right=width + 1)])
+        s = len(slacks.row)
+        whole = region.extended(
+            np.r_[-np.inf, np.zeros(s)],
+            np.full(1 + s, np.inf),
+            LinearRows(A, rows.floor / length, rows.ceiling / length),
+        )
+        q = np.concatenate([np.zeros(width), [1.0], np.full(s, ELASTIC_PRICE)])
         dense = None if self.dense is None else self.dense / scale
         program = Program(self.sparse.with_values(self.sparse.value / scale), dense, q, whole, self.is_convex)
+
         if guess is not None:
             guess = guess.copy()
-            guess[width + 1] = -1  # no relaxation
-            is_held = (guess[len(guess) - len(rows) :][:m] > 0) & target.is_limit
-            guess[len(guess) - len(rows) :][:m] = is_held | target.is_term
-        answer = solve_program(convexified(program) if convexifies else program, guess, factoriser)
+            own = guess[len(guess) - len(rows) :][:m]
+            own[:] = target.is_term | (target.is_limit & (own > 0))
+        answer = solve_program(convexified(program) if convexifies else program, None if s else guess, factoriser)
         if isinstance(answer, str):
-            return answer
+            may_help = count(may_give) and not is_elastic
+            return self.solved(guess, factoriser, convexifies, is_elastic=True) if may_help else answer
 
         multipliers = scale * answer.of_rows[len(region.rows) :] / length
-        of_region = replace(
-            answer,
-            of_bounds=scale * answer.of_bounds[:width],
-            of_rows=scale * answer.of_rows[: len(region.rows)],
-            of_cones=scale * answer.of_cones,
-            gap=scale * answer.gap,
+        left = abs(slacks) @ answer.y[width + 1 :]
+        of_region = Answer(
+            answer.y[:width],
+            scale * answer.of_bounds[:width],
+            scale * answer.of_rows[: len(region.rows)],
+            scale * answer.of_cones,
+            answer.sides,
+            scale * answer.gap,
         )
-        w = np.maximum(multipliers[:m], 0.0)
         return Step(
-            answer.y[:width], scale * answer.y[width], answer.y[-1], w, multipliers[m:], of_region, answer.sides
+            y=answer.y[:width],
+            level=scale * answer.y[width],
+            violations=left * length,
+            prices=ELASTIC_PRICE * scale * may_give / length if left.max() > MET else None,
+            w=np.maximum(multipliers[:m], 0.0),
+            of_constraints=multipliers[m:],
+            of_region=of_region,
+            sides=np.concatenate([answer.sides[: width + 1], answer.sides[width + 1 + s :]]),
         )
 
     def _goal_entries(self) -> Triplets:
         """Every row has the columns that any has, so that the pattern seldom changes."""
         entries = Triplets.full(self.slopes)
         return entries.entries(self.slopes.any(axis=0)[entries.column])
+
+
+def _slacks(rows: LinearRows, may_give: Array) -> Triplets:
+    """A column for each finite side of those rows."""
+    above, below = np.flatnonzero(may_give), np.flatnonzero(may_give & (rows.floor > -np.inf))
+    signs = np.repeat([-1.0, 1.0], [len(above), len(below)])
+    return Triplets(np.concatenate([above, below]), np.arange(len(signs)), signs, len(rows))

@@ -10,8 +10,11 @@ STANDARD = 1e-8  # Clarabel's default tolerance
 ACCEPTABLE = 1e-7  # an answer that stalls short of its aim is kept if it meets this
 REGULARISATION = 1e-8  # of the KKT matrix; Clarabel's default
 STRONG_REGULARISATION = 1e-7  # steadier, at the cost of the last digits
-# Aiming high can carry the solver past a good answer into numerical trouble, so a failure gets a second attempt.
-ATTEMPTS = ((ACCURATE, REGULARISATION), (STANDARD, STRONG_REGULARISATION))
+
+
+def attempts(tolerance: float) -> list[tuple[float, float]]:
+    """Tolerances and regularisations. Aiming high can carry the solver past a good answer into numerical trouble."""
+    return [(tolerance, REGULARISATION), (STANDARD, STRONG_REGULARISATION)]
 
 
 def settings_for(tolerance: float, regularisation: float) -> dict[str, float]:
@@ -22,8 +25,8 @@ def settings_for(tolerance: float, regularisation: float) -> dict[str, float]:
 
 def solve_checked(problem: Any, tolerance: float = ACCURATE) -> Outcome:
     """Solve a cvxpy problem accurately, and say how that went."""
-    outcome = _attempt(problem, tolerance, REGULARISATION)
-    return _attempt(problem, *ATTEMPTS[1]) if outcome == "failed" else outcome
+    outcomes = (_attempt(problem, *settings) for settings in attempts(tolerance))
+    return next((outcome for outcome in outcomes if outcome != "failed"), "failed")
 
 
 def _attempt(problem: Any, tolerance: float, regularisation: float) -> Outcome:

@@ -54,6 +54,13 @@ class Region:
         cones = Cones(self.cones.G, self.cones.offset - self.cones.G @ z, self.cones.kinds)
         return Region(self.low - z, self.high - z, self.rows.seen_from(z), cones)
 
+    def of_auxiliaries(self, x: Array) -> Region:
+        """Where those may lie, if the first variables are x."""
+        n = len(x)
+        seen = self.seen_from(np.concatenate([x, np.zeros(self.width - n)]))
+        A, G = (each.entries(each.column >= n).moved(right=-n) for each in (seen.rows.A, seen.cones.G))
+        return Region(seen.low[n:], seen.high[n:], replace(seen.rows, A=A), replace(seen.cones, G=G))
+
     def within(self, low: Array, high: Array) -> Region:
         """With further bounds on the first variables."""
         n = len(low)

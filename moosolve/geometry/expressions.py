@@ -12,7 +12,10 @@ from typing import Any
 import numpy as np
 
 from ..support.arrays import Array
+from ..support.triplets import Triplets
 from .clarabel import solve_checked
+from .conic_form import ConicForm, from_cvxpy
+from .program import Program
 
 NO_DISTANCE = 1e-9  # relative to the point; an interior-point method finds a distance of 0 only to within this
 MATRIX_ROUNDING = 1e-10  # by which a matrix may miss being symmetric or semidefinite
@@ -132,22 +135,23 @@ class CompiledPenalty(_Compiled):
         return np.asarray(self._parts[0].value).item() if self._is_in_domain() else np.inf
 
     def _minimum(self, point: Array) -> float:
-        problem, target = self._minimum_problem
-        target.value = point
-        outcome = solve_checked(problem, VALUE_TOLERANCE)
-        if outcome == "unbounded":
+        from .interior import solve_by_interior_points
+
+        form, n = self._form, len(point)
+        if ((point < form.region.low[:n]) | (point > form.region.high[:n])).any():
+            return np.inf
+        program = Program(Triplets.zero(), None, form.c[0, n:], form.region.of_auxiliaries(point))
+        answer = solve_by_interior_points(program, VALUE_TOLERANCE)
+        if answer == "unbounded":
             raise ValueError(
                 "the penalty has no minimum over its other cvxpy variables: it falls without end. "
                 "Use a cp.Parameter for a value that should stay fixed"
             )
-        return problem.solution.opt_val if outcome == "optimal" else np.inf
+        return np.inf if isinstance(answer, str) else float(form.at(np.concatenate([point, answer.y]))[0][0])
 
     @cached_property
-    def _minimum_problem(self) -> tuple[Any, Any]:
-        import cvxpy as cp
-
-        target = cp.Parameter(self._x.size)
-        return cp.Problem(cp.Minimize(self._parts[0]), [self._x == target, *_convex(self._domain)]), target
+    def _form(self) -> ConicForm:
+        return from_cvxpy([self._x], _convex(self._domain), self._parts)
 
 
 def refuse_shared_auxiliaries(sets: list[CompiledSet], penalties: list[CompiledPenalty]) -> None:

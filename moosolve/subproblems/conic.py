@@ -10,11 +10,11 @@ import numpy as np
 from ..geometry.clarabel import solve_checked
 from ..geometry.conic_form import Region
 from ..geometry.domain import Domain
+from ..geometry.program import Program
 from ..geometry.sets import EMPTY
 from ..support.arrays import Array, apply, clip, dot, finite_rows, norm, or_one
 from ..support.triplets import Triplets
 from .conic_program import ConicProgram, Instance
-from .program import Program
 from .rows import Rows
 from .solution import Solution
 

@@ -14,9 +14,9 @@ import qdldl
 from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.sparse import csc_matrix
 
+from ..geometry.program import Program
 from ..support.arrays import Array, count
 from ..support.triplets import Triplets
-from .program import Program
 
 REGULARISATION = 1e-7  # its square must stay well above the rounding error
 

@@ -3,6 +3,7 @@
 This is the primal-dual active-set method (Hintermüller, Ito and Kunisch, 2002). Each pass solves the KKT system,
 drops the constraints that pull the wrong way and adds those that are broken. From a good guess a few passes give an
 exact answer, but nothing makes it converge. Then an interior-point method finds the active set, and a pass polishes it.
+A linear program has the simplex method in place of those passes.
 """
 
 from dataclasses import replace
@@ -11,12 +12,13 @@ import numpy as np
 
 from ..geometry.clarabel import Outcome
 from ..geometry.conic_form import Region
+from ..geometry.interior import solve_by_interior_points
 from ..geometry.linear import LinearRows
+from ..geometry.program import Answer, Program
 from ..support.arrays import Array, clip, count
 from ..support.triplets import Triplets
-from .interior import solve_by_interior_points
 from .kkt import Factoriser, Solver
-from .program import Answer, Program
+from .pivoting import solve_by_pivoting
 
 MOST_PASSES, POLISHING_PASSES = 10, 3
 MOST_REFINEMENTS = 12
@@ -28,13 +30,20 @@ FIRST_SHIFT, SHIFT_GROWTH = 1e-4, 4  # of a Hessian's largest entry, in making i
 
 def solve_program(program: Program, guess: Array | None, factoriser: Factoriser) -> Answer | Outcome:
     """The answer, or why there is none. ``guess`` holds the `Answer.sides` of a similar program."""
-    is_polyhedral = not program.region.cones.kinds
-    if is_polyhedral and guess is not None and (answer := _by_active_sets(program, guess, None, factoriser)):
+    if program.region.cones.kinds:
+        return solve_by_interior_points(convexified(program))
+
+    def warmly(sides: Array, near: Answer | None = None) -> Answer | None:
+        return (
+            solve_by_pivoting(program, sides)
+            if program.is_linear
+            else _by_active_sets(program, sides, near, factoriser)
+        )
+
+    if guess is not None and (answer := warmly(guess)):
         return answer
     rough = solve_by_interior_points(convexified(program))
-    if isinstance(rough, str) or not is_polyhedral:
-        return rough
-    return _by_active_sets(program, rough.sides, rough, factoriser) or rough
+    return rough if isinstance(rough, str) else warmly(rough.sides, rough) or rough
 
 
 def convexified(program: Program) -> Program:
@@ -80,7 +89,7 @@ def _by_active_sets(program: Program, sides: Array, near: Answer | None, factori
         broken_side = 1 * (reached > ceiling + WRONG_SIDE) - (reached < floor - WRONG_SIDE)
         revised = np.where(sides == 0, broken_side, sides * ~is_released)
         if not count(revised != sides):
-            if not np.abs(residual * kept).max() <= SOLVED:
+            if not np.abs(residual * kept).max() <= SOLVED * max(np.abs(unknowns).max(), 1.0):
                 return None
             y = clip(y, region.low, region.high)
             return Answer(y, multipliers[:width], multipliers[width:], np.empty(0), sides, 0.0)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.conic_form import Region
 from ..support.arrays import Array
 from ..support.triplets import Triplets
+from .conic_form import Region
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,10 @@ class Program:
         """All of P."""
         parts = [Triplets.zero(len(self.q)), self.sparse]
         return Triplets.sum(parts if self.dense is None else [*parts, Triplets.of(self.dense)])
+
+    @property
+    def is_linear(self) -> bool:
+        return self.dense is None and not self.sparse.value.any()
 
     @property
     def is_plainly_convex(self) -> bool:

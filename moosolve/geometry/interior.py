@@ -5,15 +5,15 @@ from typing import Any
 import clarabel
 import numpy as np
 
-from ..geometry.clarabel import ATTEMPTS, Outcome, settings_for
 from ..support.arrays import clip
 from ..support.triplets import Triplets
+from .clarabel import ACCURATE, Outcome, attempts, settings_for
 from .program import Answer, Program
 
 _OUTCOMES: dict[str, Outcome] = {"Solved": "optimal", "PrimalInfeasible": "infeasible", "DualInfeasible": "unbounded"}
 
 
-def solve_by_interior_points(program: Program) -> Answer | Outcome:
+def solve_by_interior_points(program: Program, tolerance: float = ACCURATE) -> Answer | Outcome:
     """The answer of a convex program, or why there is none."""
     region = program.region
     width = region.width
@@ -30,7 +30,7 @@ def solve_by_interior_points(program: Program) -> Answer | Outcome:
     cones = [clarabel.ZeroConeT(len(equal)), clarabel.NonnegativeConeT(len(above) + len(below)), *region.cones.kinds]
     P = program.entries
     data = P.entries(P.row <= P.column).compressed(width), program.q, A.compressed(width), b, cones
-    outcome, solution = _solved(data)
+    outcome, solution = _solved(data, tolerance)
     if outcome != "optimal":
         return outcome
 
@@ -46,8 +46,8 @@ def solve_by_interior_points(program: Program) -> Answer | Outcome:
     return Answer(y, multipliers[:width], multipliers[width:], duals[ends[2] :], sides, abs(float(duals @ slacks)))
 
 
-def _solved(data: tuple) -> tuple[Outcome, Any]:
-    for tolerance, regularisation in ATTEMPTS:
+def _solved(data: tuple, aim: float) -> tuple[Outcome, Any]:
+    for tolerance, regularisation in attempts(aim):
         settings = clarabel.DefaultSettings()
         settings.verbose = False
         settings.max_threads = 1  # so that the answer does not depend on the machine's load
