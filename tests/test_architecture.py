@@ -14,7 +14,7 @@ LAYERS = [
     "model weighting",
     "criticality",
     "directions steps sqp search",
-    "methods",
+    "methods continuation",
     "front",
     "running solve",
     "cli __main__ plot problems torch",

@@ -27,14 +27,15 @@ MOST_STEPS = 8
 DISCRETE_AUGMENTATION = 1e-4  # a mixed-integer solver's tolerances are looser
 
 
-def minimisers(model: Model) -> Array:
-    """Each objective's (m, n). This is where a problem shows itself infeasible or unbounded."""
+def minimisers(model: Model) -> tuple[Array, WarmStart | None]:
+    """Each objective's (m, n), and the last one's warm start. This is where a problem shows itself infeasible or unbounded."""
     m = model.m
     X = []
+    warm = None
     for i, name in enumerate(model.specification.names_of(m)):
         goal = Goals.new(np.empty((1, 0)), m, only(np.array([i]), m), reference=0.0, augmentation=0.0)
         target = Target.of(model, goal, np.zeros(m), np.ones(m))
-        found = _directly(model, target, settings.SAFETY, None) or _through_cvxpy(model, target)
+        found = _directly(model, target, settings.SAFETY, warm) or _through_cvxpy(model, target)
         if found == "infeasible":
             raise ValueError(EMPTY)
         if found == "unbounded":
@@ -42,7 +43,8 @@ def minimisers(model: Model) -> Array:
         if isinstance(found, str):
             raise ValueError(f"the solver failed to minimise {name}: rescale the problem, or name another solver")
         X.append(found.x)
-    return np.array(X)
+        warm = found.warm
+    return np.array(X), warm
 
 
 def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> tuple[Outcomes, Guide]:
@@ -84,9 +86,15 @@ def _directly(model: Model, target: Target, tol: float, warm: WarmStart | None) 
     for nit in range(1, MOST_STEPS + 1):
         P = Triplets.sum([each.with_values(weight * each.value) for weight, each in zip(w, form.P, strict=True)])
         subproblem = Subproblem(
-            target, form.region.seen_from(z), target.blend @ slopes, target.offsets(F), P, is_convex=True
+            target,
+            model.subproblems.factoriser,
+            form.region.seen_from(z),
+            target.blend @ slopes,
+            target.offsets(F),
+            P,
+            is_convex=True,
         )
-        step = subproblem.solved(sides, model.subproblems.factoriser)
+        step = subproblem.solved(sides)
         if isinstance(step, str):
             return None
         z, sides, guessed, before = z + step.y, step.sides, w, slopes

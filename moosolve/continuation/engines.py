@@ -23,8 +23,6 @@ NUMBERS_PER_BATCH = 4_000_000  # in its Jacobians; the solver's other arrays tak
 def first_guide(model: Model, x: Array, span: Array) -> Guide:
     """Choose the engine. x (n,) is a point of the set, and ``span`` (m,) holds the objectives' units."""
     domain = model.domain
-    if domain.program is not None:
-        return Guide(Engine.CONVEX)
     if len(domain.integers) or domain.is_point:
         return Guide()
     if has_many_constraints(model):
@@ -67,8 +65,9 @@ def solve(model: Model, goals: Goals, span: Array, tol: float, guide: Guide) -> 
     return engine.solve(model, goals, span, tol, guide)
 
 
-def exact_seeds(model: Model) -> Array:
-    """Each objective's minimiser (m, n), for a problem that is written in cvxpy."""
+def exact_seeds(model: Model) -> tuple[Array, Guide]:
+    """Each objective's minimiser (m, n), for a problem that is written in cvxpy, and the guide that they leave."""
     from .convex import minimisers
 
-    return minimisers(model)
+    X, warm = minimisers(model)
+    return X, Guide(Engine.CONVEX, warm)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ..support.arrays import Array
-from .elements import Elements
-from .hessians import Hessians
+from .lagrangian import Lagrangian
 
 
 class Engine(Enum):
@@ -28,6 +27,5 @@ class WarmStart:
 class Guide:
     engine: Engine = Engine.BATCHED
     warm: WarmStart | None = None
-    hessians: Hessians | None = None  # of the objectives,
-    elements: Elements | None = None  # and of the constraints
+    lagrangian: Lagrangian | None = None
     diagonals: Array | None = None  # (m, n): the sizes of the Hessians' rows, where those would be too large

@@ -1,4 +1,4 @@
-"""What the sparse SQP method knows of the functions at one point, and how well a step's multipliers prove it critical."""
+"""What the sparse SQP method knows of the functions at one point."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..criticality import Reaction
-from ..geometry.conic_form import Region
 from ..geometry.linear import LinearRows
 from ..model.differences import Order
 from ..model.model import Model
@@ -15,28 +13,37 @@ from ..model.sparse_jacobian import sparse_jacobian
 from ..sqp import allowed_violation, settings
 from ..support.arrays import Array
 from ..support.triplets import Triplets
-from .subproblem import Step
 
 
 @dataclass(frozen=True)
 class Local:
+    """There are m objectives and p nonlinear constraints."""
+
     x: Array
     F: Array  # (m,), with the penalties
-    c: Array  # (r − m,)
-    G: Array  # (m, n), in units, as is the next
+    penalties: Array  # (m,)
+    c: Array  # (p,)
+    G: Array  # (m, n): the gradients of the smooth parts, in units, as are the next
     C: Triplets
-    errors: Array  # (r,): of the values, from their own noise and from the rounding of x
+    errors: Array  # (m + p,): of the values, from their own noise and from the rounding of x
+    is_feasible: bool
     is_rough: bool  # whether the derivatives are differences of first order, which prove nothing
 
     @classmethod
     def at(cls, model: Model, x: Array, values: Array, order: Order) -> Local:
+        m = model.m
         G, C = sparse_jacobian(model, x, values, order)
         rounding = np.concatenate([np.abs(G) @ np.abs(x), abs(C) @ np.abs(x)])
         errors = model.noise.error(values[None])[0] + model.noise.relative * rounding
+        C = C.scaled(columns=model.unit)
+        F, c = values[:m], values[m:]
+        penalties = F - model.smooth_values(x[None])[0] if model.domain.penalties else np.zeros(m)
+        is_feasible = not len(c) or bool((model.violations(c) <= allowed_violation(C.row_norms(), errors[m:])).all())
         is_rough = model.is_differenced and order is Order.FIRST
-        return cls(
-            x, values[: model.m], values[model.m :], G * model.unit, C.scaled(columns=model.unit), errors, is_rough
-        )
+        return cls(x, F, penalties, c, G * model.unit, C, errors, is_feasible, is_rough)
+
+    def exactly(self, model: Model) -> Local:
+        return Local.at(model, self.x, self.values, Order.SECOND) if self.is_rough else self
 
     @property
     def values(self) -> Array:
@@ -46,20 +53,9 @@ class Local:
     def is_broken(self) -> bool:
         return not np.isfinite(self.errors).all()
 
-    def is_feasible(self, model: Model) -> bool:
-        return bool((model.violations(self.c) <= allowed_violation(self.C.row_norms(), self.errors[model.m :])).all())
-
-    def linearised(self, model: Model, c: Array) -> LinearRows:
+    def linearised(self, model: Model, c: Array) -> LinearRows | None:
         """The constraints on a step, if their values were c. Inequalities are aimed a little inside."""
+        if not model.nonlinear:
+            return None
         ceiling = -c - settings.INTERIOR_MARGIN * self.C.row_norms() * ~model.equality
         return LinearRows(self.C, np.where(model.equality, -c, -np.inf), ceiling)
-
-
-def reaction(local: Local, region: Region, step: Step, unit: Array) -> Reaction:
-    """With which the constraints and the region push back on the objectives, by the step's multipliers."""
-    n, width = len(local.x), region.width
-    answer = step.of_region
-    parts = [(region.rows.A, answer.of_rows), (region.cones.G, answer.of_cones), (local.C, step.of_constraints)]
-    force = answer.of_bounds + sum(A.combined(multipliers, width) for A, multipliers in parts)
-    size = np.abs(answer.of_bounds) + sum(abs(A).combined(np.abs(multipliers), width) for A, multipliers in parts)
-    return Reaction(force[None, :n] / unit, size[None, :n] / unit, free=step.sides[None, :n] == 0)

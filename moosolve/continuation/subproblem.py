@@ -45,6 +45,7 @@ class Subproblem:
     """Minimise ``τ + ½ y·Py``, where P is ``sparse`` plus ``dense``."""
 
     target: Target
+    factoriser: Factoriser
     region: Region  # of the steps
     slopes: Array  # (m, width): of the goal's rows,
     offsets: Array  # (m,): and their values
@@ -53,9 +54,7 @@ class Subproblem:
     is_convex: bool = False  # whether P is known to be positive semidefinite
     constraints: LinearRows | None = None  # the nonlinear ones, linearised
 
-    def solved(
-        self, guess: Array | None, factoriser: Factoriser, convexifies: bool = False, is_elastic: bool = False
-    ) -> Step | Outcome:
+    def solved(self, guess: Array | None, convexifies: bool = False, is_elastic: bool = False) -> Step | Outcome:
         """It is made elastic in any case if that proves necessary."""
         target, region = self.target, self.region
         m, width = self.slopes.shape
@@ -84,10 +83,10 @@ class Subproblem:
             guess = guess.copy()
             own = guess[len(guess) - len(rows) :][:m]
             own[:] = target.is_term | (target.is_limit & (own > 0))
-        answer = solve_program(convexified(program) if convexifies else program, None if s else guess, factoriser)
+        answer = solve_program(convexified(program) if convexifies else program, None if s else guess, self.factoriser)
         if isinstance(answer, str):
             may_help = count(may_give) and not is_elastic
-            return self.solved(guess, factoriser, convexifies, is_elastic=True) if may_help else answer
+            return self.solved(guess, convexifies, is_elastic=True) if may_help else answer
 
         multipliers = scale * answer.of_rows[len(region.rows) :] / length
         left = abs(slacks) @ answer.y[width + 1 :]

@@ -46,8 +46,8 @@ class FrontState:
     least_span: Array  # (m,): stand-ins for the ranges of objectives that are constant on the front
     ends: Ends
     exploration: Exploration
-    guide: Guide
-    is_thrifty: bool  # whether goals are dear, and the first few have given no reason to explore
+    guide: Guide = field(default_factory=Guide)
+    is_thrifty: bool = False  # whether goals are dear, and the first few have given no reason to explore
     round: Round = field(default_factory=Round)
     curve: CurveState = field(default_factory=CurveState)  # for two objectives
     surface: SurfaceState = field(default_factory=SurfaceState)  # for more
@@ -58,11 +58,11 @@ class FrontState:
     evaluated: ClassVar[bool] = True
 
     @classmethod
-    def seeded(cls, seeds: Seeds, model: Model, iteration: int) -> "FrontState":
+    def seeded(cls, seeds: Seeds, model: Model, iteration: int, guide: Guide | None = None) -> "FrontState":
         """The state before a first round or turn."""
         spread = spread_of(seeds)
         nothing = seeds.points.take(np.arange(0))
-        guide = first_guide(model, seeds.points.X[0], spread)
+        guide = guide or first_guide(model, seeds.points.X[0], spread)
         return cls(
             phase=Phase.SEEDED,
             iteration=iteration,

@@ -76,7 +76,9 @@ class Surface:
     Where goals are dear, a mixture is not evaluated: the same mixture of the values stands for it, and a goal aims there.
     """
 
-    def __init__(self, archive: Archive, state: SurfaceState, spacing: str, least_span: Array, is_dear: bool) -> None:
+    def __init__(
+        self, archive: Archive, state: SurfaceState, spacing: str, least_span: Array, is_dear: bool = False
+    ) -> None:
         self.is_dear = is_dear
         self.archive = archive
         self.X = archive.points.X

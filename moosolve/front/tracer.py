@@ -81,13 +81,13 @@ class FrontTracer(Method[FrontState]):
         return FrontState.seeded(seeding.usable(seeds), model, iteration=0)
 
     def _from_its_minimisers(self, model: Model) -> FrontState:
-        X = exact_seeds(model)
+        X, guide = exact_seeds(model)
         with model.budget.without_deadline():
             seeds = seeding.seeds_of(model, X, model.values(X), is_promising=False)
         require_finite(model, seeds.points.F)
         size = np.full(model.domain.n, np.abs(X).max() or 1.0)  # which only tells whether two points differ
         model = model.calibrated(replace(model.calibration, unit=size))
-        return FrontState.seeded(seeding.usable(seeds), model, iteration=0)
+        return FrontState.seeded(seeding.usable(seeds), model, iteration=0, guide=guide)
 
     def advance(self, run: Run, state: FrontState) -> FrontState:
         model = run.model.calibrated(state.calibration)

@@ -77,13 +77,14 @@ class ConicSolver:
 
         region = self._scaled_region
         n = self._domain.n
+        cost = Triplets.diagonal(np.ones(n))
         d = np.full(X.shape, np.nan)
         for i, x in enumerate(X):
             steps = region.seen_from(np.concatenate([x / self._unit, np.zeros(region.width - n)]))
-            cost = Triplets.diagonal(np.full(n, length[i] ** -2))
+            steps = steps.in_units(np.full(region.width, length[i]))
             answer = solve_program(Program(cost, None, np.zeros(region.width), steps), None, self.factoriser)
             if not isinstance(answer, str):
-                d[i] = answer.y[:n] * self._unit
+                d[i] = answer.y[:n] * length[i] * self._unit
         return d
 
     @cached_property
