@@ -45,7 +45,9 @@ def has_many_constraints(model: Model) -> bool:
 
 def for_exploring(model: Model, guide: Guide) -> Guide:
     """The guide for many goals at once, where the batched solver can take them."""
-    return Guide() if guide.engine is Engine.LIMITED_MEMORY and model.domain.n < TOO_MANY_VARIABLES else guide
+    most = TOO_MANY_VARIABLES if guide.engine is Engine.LIMITED_MEMORY else FEW_VARIABLES
+    is_batched = model.domain.is_batched and len(model.equality) <= MOST_IN_FEW_VARIABLES
+    return Guide() if is_batched and model.domain.n <= most else guide
 
 
 def capacity(model: Model, guide: Guide) -> int:

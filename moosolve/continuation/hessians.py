@@ -20,16 +20,15 @@ from ..support.triplets import Triplets
 from .colouring import colours_of
 
 PROBE, PROBE_OF_DIFFERENCES = 1e-5, 1e-3  # in units
-SAME = 0.02  # the relative error within which a pattern explains a generic probe
+SAME = 0.05  # the relative error within which a pattern explains each entry of a generic probe
 WRONG = 0.1  # and beyond which a matrix has failed to foretell a step
 ROUNDING = 1e-13  # of a gradient's entry: a smaller change is none
 SPARSE_SHARE = 0.1  # of the entries
 MOST_DENSE_VARIABLES = 3000
 MOST_ENTRIES = 2_000_000
 MOST_EVALUATIONS = 2000  # that a probe along each axis may take by differences
-VARIABLES_PER_MISS = (
-    100  # a dense matrix is measured again after one wrong step for each so many variables, and one more
-)
+# A dense matrix is measured again after one wrong step for each so many variables, with gradients and without.
+VARIABLES_PER_MISS, VARIABLES_PER_MISS_BY_DIFFERENCES = 50, 5
 NUMBERS_PER_BATCH = 500_000
 
 
@@ -40,7 +39,7 @@ class Hessians:
     values: Array  # (m, entries)
     dense: Array | None = None  # (m, n, n), in place of those
     of_constraints: Array | None = None  # (n, n)
-    misses: int = 0  # the steps that the dense ones have got wrong
+    misses: int = 0  # the steps that they have got wrong
 
     @classmethod
     def measured(cls, model: Model, x: Array, F: Array, G: Array, known: Hessians | None = None) -> Hessians:
@@ -49,7 +48,11 @@ class Hessians:
         probes = _Probes(model, x, F, G)
         lumped = None if known is None else known.of_constraints
         if known is not None and known.dense is not None:
-            return replace(known, dense=probes.dense(), misses=0) if _may_probe_each_axis(model) else known
+            return (
+                replace(known, dense=probes.dense(), misses=0)
+                if _may_probe_each_axis(model)
+                else replace(known, misses=0)
+            )
         pattern, colours = (
             (Triplets.diagonal(np.ones(n)), np.zeros(n, int)) if known is None else (known.pattern, known.colours)
         )
@@ -78,16 +81,19 @@ class Hessians:
         dense = np.tensordot(w, self.dense, 1)
         return Triplets.zero(), dense if self.of_constraints is None else dense + self.of_constraints
 
-    def after(self, s: Array, changes: Array, noise: Array, w: Array) -> tuple[Hessians, bool]:
-        """After a step that changed the gradients by (m, n) ± noise, and whether they should be measured again."""
+    def after(self, s: Array, changes: Array, noise: Array, w: Array) -> Hessians:
+        """After a step that changed the gradients by (m, n) ± noise."""
         errors = changes - self.times(s)
         excess = norm(np.maximum(np.abs(errors) - noise, 0.0))
-        is_wrong = bool(w @ excess > WRONG * (w @ norm(changes)))
-        if self.dense is None:
-            return self, is_wrong and len(s) * len(self.pattern.row) > 0
-        dense = self.dense + rank_one_update(errors * (excess > 0)[:, None], s) if count(excess) else self.dense
-        misses = self.misses + is_wrong
-        return replace(self, dense=dense, misses=misses), misses > 1 + len(s) / VARIABLES_PER_MISS
+        misses = self.misses + bool(w @ excess > WRONG * (w @ norm(changes)))
+        if self.dense is None or not count(excess):
+            return replace(self, misses=misses)
+        return replace(self, dense=self.dense + rank_one_update(errors * (excess > 0)[:, None], s), misses=misses)
+
+    def is_stale(self, model: Model) -> bool:
+        """Whether measuring them again would cost less than their errors do."""
+        per_miss = VARIABLES_PER_MISS_BY_DIFFERENCES if model.lacks_gradients else VARIABLES_PER_MISS
+        return self.misses > (0 if self.dense is None else model.domain.n // per_miss)
 
     def with_constraints(self, s: Array, change: Array) -> Hessians:
         """After a step that changed the weighted gradient (n,) of the wide constraints."""
@@ -137,8 +143,8 @@ class _Probes:
     def agree_with(self, guess: Hessians) -> bool:
         shares = (1 + generic_direction(len(self.x))) / 2
         changes = self.changes(shares[None])[0]
-        excess = np.maximum(np.abs(changes - guess.times(shares * self.h)) - 2 * self.noise, 0.0)
-        return bool((norm(excess) <= SAME * norm(changes)).all())
+        size = Hessians(guess.pattern, guess.colours, np.abs(guess.values)).times(np.abs(self.h))
+        return bool((np.abs(changes - guess.times(shares * self.h)) <= SAME * size + 2 * self.noise).all())
 
     def columns(self, first: int, size: int) -> Array:
         """So many columns (j, m, n) of the Hessians."""

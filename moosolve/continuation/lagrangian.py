@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from .hessians import Hessians, gradient_errors
 from .local import Local
 
 WRONG = 0.03  # of the change of the Lagrangian's gradient: the error beyond which the elements are measured again
-SHORTEST_TELLING_STEP = 0.01  # of a probe: over a shorter one, given gradients change by little more than their error
+SHORTEST_TELLING_STEP = 0.01  # of a probe: over a shorter one, gradients change by little more than their error
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,22 @@ class Lagrangian:
         sparse, dense = self.hessians.weighted(w)
         return Triplets.sum([sparse, self.elements.weighted(of_constraints)]) if len(of_constraints) else sparse, dense
 
+    def doubted(self, model: Model, local: Local) -> Lagrangian:
+        """After a full step that has gained little, though it may be too short to show an error."""
+        hessians = replace(self.hessians, misses=self.hessians.misses + 1)
+        if hessians.is_stale(model):
+            hessians = Hessians.measured(model, local.x, local.F, local.G, hessians)
+        return Lagrangian(hessians, self.elements)
+
     def after(self, model: Model, before: Local, local: Local, w: Array, of_constraints: Array) -> Lagrangian:
         """With the parts mended that have failed to foretell the gradients at the end of a step."""
         in_probes = np.abs((local.x - before.x) / model.probe_steps(local.x[None])[0]).max()
-        if in_probes < (1 if model.is_differenced else SHORTEST_TELLING_STEP):
+        if in_probes < (1 if before.is_rough or local.is_rough else SHORTEST_TELLING_STEP):
             return self
         s = (local.x - before.x) / model.unit
         noise = 2 * gradient_errors(model, local.x, local.F, local.G)
-        hessians, is_wrong = self.hessians.after(s, local.G - before.G, noise, w)
-        if is_wrong:
+        hessians = self.hessians.after(s, local.G - before.G, noise, w)
+        if hessians.is_stale(model):
             hessians = Hessians.measured(model, local.x, local.F, local.G, hessians)
         elements = self.elements
         if model.nonlinear:

@@ -26,6 +26,8 @@ from .subproblem import LEAST_AUGMENTATION, Step, Subproblem
 from .target import Target, earned
 
 MOST_STEPS = 150
+PATIENCE = 30  # steps in which the residual must halve
+SHORT_STEP, SLOW = 1e-4, 0.3  # in units: Newton's method leaves less of the residual than this after a step so short
 ROUGH_STEP = 3e-3  # in units: after a longer one, differences of first order will do
 LEAST_RESTORATION = 1e-3  # of the merit function: an elastic step that gains less shows that no feasible point is near
 ABSOLUTE = 10  # times the tolerance, in spans for each unit: large forces that cancel excuse no larger residual
@@ -74,7 +76,8 @@ class _Descent:
 
     def run(self, most_steps: int) -> Certificate | None:
         """The proof that the goal is reached, or None if it is stuck."""
-        stalls = 0
+        stalls = waited = 0
+        least = last_residual = np.inf
         is_elastic = False
         for _ in range(most_steps):
             subproblem = self._subproblem()
@@ -97,13 +100,24 @@ class _Descent:
                 return proof
             least_gain = merit.noise + settings.NEGLIGIBLE_GAIN + is_elastic * LEAST_RESTORATION * merit.now
             stalls = stalls + 2 if arrival.gain <= least_gain else max(stalls - 1, 0)
-            if stalls >= settings.MOST_STALLS:
+            residual = np.inf if balance is None else balance.estimate(self.model, self.local, 0.0)[0]
+            if (
+                arrival.t == 1
+                and residual > SLOW * last_residual
+                and np.abs(step.y[: len(self.local.x)]).max() < SHORT_STEP
+            ):
+                self.lagrangian = self.lagrangian.doubted(self.model, self.local)
+            least, waited = (
+                (residual, 0) if residual < settings.PROGRESS_RATIO * least else (least, waited + (not is_elastic))
+            )
+            last_residual = residual
+            if stalls >= settings.MOST_STALLS or waited > PATIENCE:
                 return None
         return None
 
     def outcome(self, proof: Certificate | None) -> Outcomes:
         local = self.local
-        if local.is_broken or not local.is_feasible:
+        if local.is_broken or not (local.is_feasible and self.model.subproblems.holds(local.x)):
             status = Status.NON_FINITE if local.is_broken else Status.INFEASIBLE
         else:
             proof = proof or self._last_proof()

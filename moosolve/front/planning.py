@@ -6,7 +6,7 @@
    beaten, the search takes over until the front stops improving.
 4. Descent polishes what the search has found. Where it converges readily, a planner places the answer's points.
 
-Where goals are dear, the first round has only the ends and a scout or two. The rest follows only if those disagree.
+Where goals are dear, the ends come first, and then a scout or a few. The rest of step 2 follows only if those disagree.
 """
 
 from dataclasses import dataclass
@@ -53,6 +53,13 @@ class Planning:
             return self._at_first(state)
         if state.is_thrifty and self._must_explore(state):
             return self._exploring(state)
+        if (
+            state.is_thrifty
+            and state.record.rounds == 1
+            and not model.domain.program
+            and not self._doubts_units(state, None)
+        ):
+            return self._scouting(state)
         kind = self._due_stint(state)
         if state.round.moving and self._waits(state, kind):
             return self._opened(state, [])
@@ -79,8 +86,7 @@ class Planning:
         if len(model.domain.integers) and not model.domain.is_point:
             return changed(with_stint(state, model, Kind.THOROUGH), phase=Phase.REVIEWED)
         if state.is_thrifty:
-            scouts = 0 if model.domain.program else THRIFTY_SCOUTS if model.domain.n <= MOST_SEARCHED else 1
-            return self._opened(state, [seeding.thrifty_goals(state.seeds, scouts)])
+            return self._opened(state, [seeding.thrifty_ends(state.seeds)])
         if not model.lacks_gradients or model.needs_descent or model.domain.is_point:
             return self._opened(state, [seeding.first_goals(state.seeds, seeding.scouts_for(self.n_points))])
         if search is None:
@@ -92,6 +98,15 @@ class Planning:
         if model.noise.is_deferred or (len(goals.X) * cost > allowance and not state.exploration.is_stale):
             return with_stint(state, model, Kind.THOROUGH)
         return self._opened(state, [goals])
+
+    def _scouting(self, state: FrontState) -> FrontState:
+        F = state.archive.points.F
+        span = scaled(F)[2] if len(F) > 1 else state.span
+        scouts = THRIFTY_SCOUTS if self.model.domain.n <= MOST_SEARCHED else 1
+        exploration = changed(state.exploration, scouted=F)  # so that a scout which beats an end counts too
+        return self._opened(
+            changed(state, span=span, exploration=exploration), [seeding.thrifty_scouts(state.seeds, F, scouts)]
+        )
 
     def _exploring(self, state: FrontState) -> FrontState:
         """The first round that thrift has left out."""

@@ -26,7 +26,8 @@ TRIAL_SCOUTS = 3  # from the population, where the budget allows no more
 SCOUTS_COST = 3500  # in evaluations: the most that a whole first round may cost after it
 SPREAD_OUT = 10  # non-dominated members; with fewer, the search has not done the scouts' work
 POINTS_PER_SCOUT = 4
-SCOUT_TOLERANCE = 0.02  # a scout need not keep to its limits closely
+SCOUT_TOLERANCE = 0.02  # a scout need not keep to its limits closely,
+THRIFTY_TOLERANCE = 0.1  # nor to its aim
 # The first trust radius of a random start. A wider one sends more scouts to corners, which a surface cannot afford.
 RADIUS_ON_A_CURVE, RADIUS_ON_A_SURFACE = 1.0, 0.5
 NEAR_RADIUS = 0.1  # the first trust radius of a start that should be near the front
@@ -123,17 +124,26 @@ def first_goals(seeds: Seeds, scouts: int) -> Goals:
     return Goals.join([ends, limited, descending, _from_the_promising(seeds)])
 
 
-def thrifty_goals(seeds: Seeds, scouts: int) -> Goals:
-    """Each end from its best start, and a few scouts to show whether other starts agree."""
+def thrifty_ends(seeds: Seeds) -> Goals:
+    """Each objective alone from its best start, and descent from the promising ones."""
     X, F = seeds.points.X, seeds.points.F
     m = F.shape[1]
     best = _best_rows(F, seeds.points.violation)[:, 0]
-    ends = Goals.new(
-        X[best], m, only(np.arange(m), m), augmentation=FAINT, radius=RADIUS_ON_A_CURVE, label=Purpose.EXACT_END
+    roles = only(np.arange(m), m)
+    ends = Goals.new(X[best], m, roles, augmentation=FAINT, radius=RADIUS_ON_A_CURVE, label=Purpose.EXACT_END)
+    return Goals.join([ends, _from_the_promising(seeds)])
+
+
+def thrifty_scouts(seeds: Seeds, ends: Array, scouts: int) -> Goals:
+    """From other starts to places between the ends (j, m). They show whether all starts lead to the same front."""
+    F = seeds.points.F
+    has_served = np.isin(np.arange(len(F)), _best_rows(F, seeds.points.violation)[:, 0]) | seeds.is_promising
+    X = seeds.points.X[np.argsort(has_served, kind="stable")[:scouts]]
+    shares = np.linspace(0, 1, len(X) + 2)[1:-1, None]
+    reference = (1 - shares) * ends[0] + shares * ends[1:].mean(axis=0) if len(ends) > 1 else ends[0]
+    return Goals.new(
+        X, F.shape[1], reference=reference, tolerance=THRIFTY_TOLERANCE, radius=RADIUS_ON_A_CURVE, label=Purpose.SCOUT
     )
-    others = X[np.argsort(np.isin(np.arange(len(X)), best) | seeds.is_promising, kind="stable")[:scouts]]
-    descending = Goals.new(others, m, tolerance=np.inf, radius=RADIUS_ON_A_CURVE, label=Purpose.SCOUT)
-    return Goals.join([descending, ends, _from_the_promising(seeds)])
 
 
 def goals_after_the_search(seeds: Seeds, search: Search, scouts: int, cost: float, allowance: float) -> Goals:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..support.arrays import Array, count
+from ..support.arrays import Array, count, or_one
 from ..support.triplets import Triplets
 from .linear import LinearRows
 from .sets import HUGE
@@ -27,6 +27,15 @@ class Cones:
     G: Triplets = field(default_factory=Triplets.zero)
     offset: Array = field(default_factory=lambda: np.empty(0))
     kinds: tuple = ()
+    cone: Array = field(default_factory=lambda: np.empty(0, int))  # the number of each row's
+
+    def in_units(self, unit: Array) -> Cones:
+        """For variables in these units, with each cone's largest entry of size 1."""
+        G = self.G.scaled(columns=unit)
+        size = np.zeros(len(self.kinds))
+        np.maximum.at(size, self.cone[G.row], np.abs(G.value))
+        factor = 1 / or_one(size)[self.cone]
+        return replace(self, G=G.scaled(rows=factor), offset=self.offset * factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +54,12 @@ class Region:
     def in_units(self, unit: Array) -> Region:
         """The region of z / unit. `HUGE` bounds, which would ruin a solver's scaling, are left out."""
         low, high = self.low / unit, self.high / unit
-        cones = replace(self.cones, G=self.cones.G.scaled(columns=unit))
         opened = np.where(low > -HUGE, low, -np.inf), np.where(high < HUGE, high, np.inf)
-        return Region(*opened, self.rows.normalised(unit), cones)
+        return Region(*opened, self.rows.normalised(unit), self.cones.in_units(unit))
 
     def seen_from(self, z: Array) -> Region:
         """The region of the steps from z."""
-        cones = Cones(self.cones.G, self.cones.offset - self.cones.G @ z, self.cones.kinds)
+        cones = replace(self.cones, offset=self.cones.offset - self.cones.G @ z) if self.cones.kinds else self.cones
         return Region(self.low - z, self.high - z, self.rows.seen_from(z), cones)
 
     def of_auxiliaries(self, x: Array) -> Region:
@@ -132,7 +140,6 @@ class ConicForm:
 def from_cvxpy(variables: list, rules: list, expressions: list, keeps_quadratics: bool = False) -> ConicForm:
     """The form of some cvxpy constraints and convex expressions. Its z begins with the variables, flattened by rows."""
     import cvxpy as cp
-    from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
 
     # One more function, which numbers the variables' entries, shows where cvxpy has put them.
     plain = [cp.Variable(v.shape) if _shares_entries(v) else v for v in variables]
@@ -149,9 +156,7 @@ def from_cvxpy(variables: list, rules: list, expressions: list, keeps_quadratics
 
     numbers = compiled.pop()[1]
     order = np.argsort(np.where(numbers > 0, numbers, np.inf), kind="stable")
-    dims = data["dims"]
-    kinds = dims_to_solver_cones(dims)[bool(dims.zero) + bool(dims.nonneg) :]
-    region = _region(Triplets.of(data["A"][:, order]), data["b"], len(order), dims.zero, dims.nonneg, tuple(kinds))
+    region = _region(Triplets.of(data["A"][:, order]), data["b"], len(order), data["dims"])
     return ConicForm(
         region,
         tuple(_stored(P, order) for P, _, _ in compiled),
@@ -169,12 +174,14 @@ def _stored(P: Any, order: Array) -> Triplets:
     return entries.entries(entries.value != 0)
 
 
-def _region(A: Triplets, b: Array, width: int, equalities: int, inequalities: int, kinds: tuple) -> Region:
+def _region(A: Triplets, b: Array, width: int, dims: Any) -> Region:
     """From ``b − A z`` in cvxpy's cones. A linear row with one entry becomes a bound."""
+    from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
+
     A = A.entries(A.value != 0)
     number = np.arange(A.height)
-    is_linear = number < equalities + inequalities
-    floor = np.where(number < equalities, b, -np.inf)
+    is_linear = number < dims.zero + dims.nonneg
+    floor = np.where(number < dims.zero, b, -np.inf)
     is_bound = is_linear & (np.bincount(A.row, minlength=A.height) == 1)
 
     single = A.entries(is_bound[A.row])
@@ -183,4 +190,8 @@ def _region(A: Triplets, b: Array, width: int, equalities: int, inequalities: in
     np.maximum.at(low, single.column, ends[0])
     np.minimum.at(high, single.column, ends[1])
     rows = LinearRows(A, floor, b).take(is_linear & ~is_bound & (b < np.inf))
-    return Region(low, high, rows, Cones(A.rows(~is_linear), b[~is_linear], kinds))
+    kinds = tuple(dims_to_solver_cones(dims)[bool(dims.zero) + bool(dims.nonneg) :])
+    sizes = [*dims.soc, *(k * (k + 1) // 2 for k in dims.psd), *[3] * (dims.exp + len(dims.p3d))]
+    sizes += [len(powers) + 1 for powers in getattr(dims, "pnd", [])]
+    cone = np.arange(len(kinds)).repeat(np.array(sizes, int))
+    return Region(low, high, rows, Cones(A.rows(~is_linear), b[~is_linear], kinds, cone))

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 ON_BOUND = 1e-9  # in units; an interior-point method stops about this far short of a bound
 NEAR_BOUND = 1e-6  # in units; a variable this near a bound has no room to move towards it
 SHORT_STEP = 0.01  # of the solver's unit; the cost is the step's square, so a shorter one loses too many digits
+MOST_RESCALINGS = 3
 FAR_RANGE = 100.0  # in units; the middle of a wider range says nothing of where the solutions are
 STEP_INSETS = (1e-9, 1e-7, 1e-5)  # of the way to the interior: enough to undo a solver's error, and no more
 START_INSETS = (1e-2, 1.0)  # likewise for a start, which is of no use right beside a pole
@@ -59,15 +60,17 @@ class ConicSolver:
         """The nearest points of the set's closure, or NaN on failure.
 
         The solver is accurate only where the step is of order one in its units. The distance is not known beforehand,
-        so a first solve measures it, and a second is made if the guess was far too long.
+        so a first solve measures it, and another is made while the guess was far too long.
         """
         to_bounds = clip(X, self._domain.lower, self._domain.upper) - X
         guess = np.maximum(norm(to_bounds / self._unit), 1.0)
         d = self._shortest_step(X, guess)
-        distance = norm(d / self._unit)
-        again = np.flatnonzero((distance > 0) & (distance < SHORT_STEP * guess))
-        better = self._shortest_step(X[again], distance[again])
-        d[again] = np.where(np.isfinite(better), better, d[again])
+        for _ in range(MOST_RESCALINGS):
+            distance = norm(d / self._unit)
+            again = np.flatnonzero((distance > 0) & (distance < SHORT_STEP * guess))
+            guess[again] = distance[again]
+            better = self._shortest_step(X[again], distance[again])
+            d[again] = np.where(np.isfinite(better), better, d[again])
         solved_in = np.minimum(distance, 1.0)[:, None] * self._unit
         return _snapped(X + d, self._domain.lower, self._domain.upper, solved_in)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..geometry.conic_form import ConicForm
 from ..geometry.domain import Domain
+from ..geometry.linear import LinearRows
 from ..geometry.sets import EMPTY
 from ..support.arrays import Array, apply, clip, count, finite_rows, norm
 from .batched import BatchedSolver, resized
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Solution", "Subproblems"]
 
+SOLVER_ERROR = 1e-7  # in units
 LINEAR_STEP = 1e8  # a proximal step this many radii long solves the linear subproblem over a ball
 
 
@@ -76,6 +78,17 @@ class Subproblems:
     def parametrised(self) -> Parametrised:
         assert self.domain.program is not None
         return Parametrised(self.domain.program)
+
+    def holds(self, x: Array) -> bool:
+        """Whether a solver's point (n,) is within its error of the linear rows."""
+        return bool(
+            self._linear_rows.excess(x / self.unit).max(initial=0.0)
+            <= SOLVER_ERROR * max(np.abs(x / self.unit).max(), 1.0)
+        )
+
+    @cached_property
+    def _linear_rows(self) -> LinearRows:
+        return self.domain.linear_rows.normalised(self.unit)
 
     def landed(self, x: Array) -> Array:
         """A solver's point (n,), put on the bounds that it is beside, and within the domains of any atoms."""

@@ -6,6 +6,7 @@ exact answer, but nothing makes it converge. Then an interior-point method finds
 A linear program has the simplex method in place of those passes.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -26,40 +27,59 @@ SLOW = 0.5  # a refinement that leaves more of the residual shows that the syste
 EXACT, SOLVED = 1e-14, 1e-10  # residuals at which refinement stops, and at which a pass still counts
 WRONG_SIDE = 1e-11  # a smaller violation or pull is rounding
 FIRST_SHIFT, SHIFT_GROWTH = 1e-4, 4  # of a Hessian's largest entry, in making it positive definite
+PARTIAL_SHIFTS = 7  # smaller ones, which are tried first
 
 
 def solve_program(program: Program, guess: Array | None, factoriser: Factoriser) -> Answer | Outcome:
-    """The answer, or why there is none. ``guess`` holds the `Answer.sides` of a similar program."""
+    """The answer, or why there is none. ``guess`` holds the `Answer.sides` of a similar program.
+
+    A Hessian need only be positive definite along the active constraints. Where it is not, it is shifted by as little
+    as will do, as in IPOPT (Wächter and Biegler, 2006), since a shift that made all of it so would shorten the step.
+    """
     if program.region.cones.kinds:
         return solve_by_interior_points(convexified(program))
 
-    def warmly(sides: Array, near: Answer | None = None) -> Answer | None:
-        return (
-            solve_by_pivoting(program, sides)
-            if program.is_linear
-            else _by_active_sets(program, sides, near, factoriser)
-        )
+    def warmly(shifts: Iterable[float], sides: Array, near: Answer | None = None) -> Answer | None:
+        if program.is_linear:
+            return solve_by_pivoting(program, sides)
+        answers = (_by_active_sets(_shifted(program, shift), sides, near, factoriser) for shift in shifts)
+        return next(filter(None, answers), None)
 
-    if guess is not None and (answer := warmly(guess)):
+    if guess is not None and (answer := warmly([0.0], guess)):
         return answer
-    rough = solve_by_interior_points(convexified(program))
-    return rough if isinstance(rough, str) else warmly(rough.sides, rough) or rough
+    whole = _convexifying_shift(program)
+    shifts = whole / SHIFT_GROWTH ** np.arange(PARTIAL_SHIFTS, -1, -1) if whole else []
+    if guess is not None and whole and (answer := warmly(shifts, guess)):
+        return answer
+    rough = solve_by_interior_points(_shifted(program, whole))
+    return rough if isinstance(rough, str) else warmly([0.0, *shifts], rough.sides, rough) or rough
 
 
 def convexified(program: Program) -> Program:
-    """With the least multiple of the identity, to within a factor, that makes the Hessian positive semidefinite."""
+    """With a positive semidefinite Hessian."""
+    return replace(_shifted(program, _convexifying_shift(program)), is_convex=True)
+
+
+def _convexifying_shift(program: Program) -> float:
+    """The least, to within a factor."""
     if program.is_plainly_convex:
+        return 0.0
+    unconstrained = replace(program, region=Region(program.region.low, program.region.high, LinearRows.join([])))
+    everything = np.ones(len(program.q), bool)
+    first = FIRST_SHIFT * np.abs(program.entries.value).max(initial=0.0)
+    shift, factoriser = 0.0, Factoriser()
+    while factoriser.prepared(_shifted(unconstrained, shift))(everything) is None and shift < np.inf:
+        shift = max(first, SHIFT_GROWTH * shift) or np.inf
+    return shift
+
+
+def _shifted(program: Program, shift: float) -> Program:
+    """With that added to the Hessian's diagonal, for the variables that have any curvature."""
+    if shift == 0:
         return program
-    width = len(program.q)
     P = program.entries
-    is_curved = np.bincount(P.row, np.abs(P.value), width) > 0
-    everywhere = Region(program.region.low, program.region.high, LinearRows.join([]))
-    shift = FIRST_SHIFT * np.abs(P.value).max(initial=0.0)
-    shifted, factoriser = program, Factoriser()
-    while factoriser.prepared(replace(shifted, region=everywhere))(np.ones(width, bool)) is None and shift < np.inf:
-        shifted = replace(program, sparse=Triplets.sum([program.sparse, Triplets.diagonal(shift * is_curved)]))
-        shift *= SHIFT_GROWTH
-    return replace(shifted, is_convex=True)
+    is_curved = np.bincount(P.row, np.abs(P.value), len(program.q)) > 0
+    return replace(program, sparse=Triplets.sum([program.sparse, Triplets.diagonal(shift * is_curved)]))
 
 
 def _by_active_sets(program: Program, sides: Array, near: Answer | None, factoriser: Factoriser) -> Answer | None:
