@@ -7,7 +7,7 @@ on the same active set. Integers, a solver that the user names, and any failure 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..sqp import Goals, Outcomes, Unbounded, only, settings
 from ..status import Status
 from ..support.arrays import TINY, Array, count, norm
 from ..support.triplets import Triplets
-from .guide import Guide, WarmStart
+from .guide import Engine, Guide, WarmStart
 from .subproblem import LEAST_AUGMENTATION, Subproblem
 from .target import Target, earned
 
@@ -27,15 +27,15 @@ MOST_STEPS = 8
 DISCRETE_AUGMENTATION = 1e-4  # a mixed-integer solver's tolerances are looser
 
 
-def minimisers(model: Model) -> tuple[Array, WarmStart | None]:
-    """Each objective's (m, n), and the last one's warm start. This is where a problem shows itself infeasible or unbounded."""
+def minimisers(model: Model) -> tuple[Array, Guide]:
+    """Each objective's (m, n), and the guide that they leave. Here a problem shows itself infeasible or unbounded."""
     m = model.m
     X = []
-    warm = None
+    guide = Guide(Engine.CONVEX)
     for i, name in enumerate(model.specification.names_of(m)):
         goal = Goals.new(np.empty((1, 0)), m, only(np.array([i]), m), reference=0.0, augmentation=0.0)
         target = Target.of(model, goal, np.zeros(m), np.ones(m))
-        found = _directly(model, target, settings.SAFETY, warm) or _through_cvxpy(model, target)
+        found = _directly(model, target, settings.SAFETY, None) or _through_cvxpy(model, target)
         if found == "infeasible":
             raise ValueError(EMPTY)
         if found == "unbounded":
@@ -43,8 +43,8 @@ def minimisers(model: Model) -> tuple[Array, WarmStart | None]:
         if isinstance(found, str):
             raise ValueError(f"the solver failed to minimise {name}: rescale the problem, or name another solver")
         X.append(found.x)
-        warm = found.warm
-    return np.array(X), warm
+        guide = guide.with_warm(found.warm)
+    return np.array(X), guide
 
 
 def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> tuple[Outcomes, Guide]:
@@ -52,15 +52,13 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
     assert program is not None
     start = goal.reference[0] if np.isfinite(goal.reference).all() else model.values(goal.X)[0]
     target = Target.of(model, goal, start, span, DISCRETE_AUGMENTATION if program.is_discrete else LEAST_AUGMENTATION)
-    found = _directly(model, target, tol, guide.warm) or _through_cvxpy(model, target)
+    found = _directly(model, target, tol, guide.nearest(start, span)) or _through_cvxpy(model, target)
     if isinstance(found, str):
         return target.outcome(goal.X[0], np.full(model.m, np.nan), 0, Status.NON_FINITE), guide
     F = model.values(found.x[None])[0]
     F = np.where(np.isfinite(F), F, found.F)  # rounding has taken it out of an atom's domain
     proof = Certificate(np.array([found.criticality]), found.w[None] / found.w.sum(), np.zeros(1, bool))
-    return target.outcome(found.x, F, found.nit, earned(proof, tol), proof), replace(
-        guide, warm=found.warm or guide.warm
-    )
+    return target.outcome(found.x, F, found.nit, earned(proof, tol), proof), guide.with_warm(found.warm)
 
 
 @dataclass(frozen=True)
@@ -83,6 +81,7 @@ def _directly(model: Model, target: Target, tol: float, warm: WarmStart | None) 
     sides = None if warm is None else warm.sides
     F, slopes = form.at(z)
     w = target.first_weights(F, warm) @ target.blend
+    is_one_row = count(target.is_term | target.is_limit) == 1  # then there is nothing to guess
     for nit in range(1, MOST_STEPS + 1):
         P = Triplets.sum([each.with_values(weight * each.value) for weight, each in zip(w, form.P, strict=True)])
         subproblem = Subproblem(
@@ -102,11 +101,11 @@ def _directly(model: Model, target: Target, tol: float, warm: WarmStart | None) 
         w = step.w @ target.blend
 
         # The KKT conditions fail by what the guess has left out of the gradient.
-        residual = norm((w - guessed) @ (slopes - before)) / (w @ norm(slopes) + TINY)
+        residual = 0.0 if is_one_row else norm((w - guessed) @ (slopes - before)) / (w @ norm(slopes) + TINY)
         shortfall = target.shortfall(F, step.w) if form.is_quadratic else 0.0
-        if max(residual, shortfall) <= tol or count(target.is_term | target.is_limit) == 1:
+        if max(residual, shortfall) <= tol or is_one_row:
             x = np.clip(z, form.region.low, form.region.high)[: model.domain.n] * unit[: model.domain.n]
-            return _Found(x, F, w, max(float(residual), step.of_region.gap), nit, WarmStart(z, sides, w))
+            return _Found(x, F, w, max(float(residual), step.of_region.gap), nit, WarmStart(F, z, sides, w))
     return None
 
 

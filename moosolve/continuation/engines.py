@@ -71,5 +71,4 @@ def exact_seeds(model: Model) -> tuple[Array, Guide]:
     """Each objective's minimiser (m, n), for a problem that is written in cvxpy, and the guide that they leave."""
     from .convex import minimisers
 
-    X, warm = minimisers(model)
-    return X, Guide(Engine.CONVEX, warm)
+    return minimisers(model)

@@ -1,10 +1,12 @@
 """What one goal hands to the next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
-from ..support.arrays import Array
+from ..support.arrays import Array, norm
 from .lagrangian import Lagrangian
+
+LANDMARKS = 8  # the first goals, which outline the front; their warm starts are kept, with the latest
 
 
 class Engine(Enum):
@@ -16,8 +18,9 @@ class Engine(Enum):
 
 @dataclass(frozen=True)
 class WarmStart:
-    """From the last subproblem."""
+    """From a goal's last subproblem."""
 
+    F: Array  # (m,): where it ended
     z: Array  # the point, with its auxiliaries, in units
     sides: Array  # its active set
     multipliers: Array  # (r,): of the objectives and the nonlinear constraints
@@ -26,6 +29,13 @@ class WarmStart:
 @dataclass(frozen=True)
 class Guide:
     engine: Engine = Engine.BATCHED
-    warm: WarmStart | None = None
+    warm: tuple[WarmStart, ...] = ()
     lagrangian: Lagrangian | None = None
     diagonals: Array | None = None  # (m, n): the sizes of the Hessians' rows, where those would be too large
+
+    def nearest(self, F: Array, span: Array) -> WarmStart | None:
+        """The warm start for a goal whose start has these values (m,)."""
+        return min(reversed(self.warm), key=lambda each: float(norm((each.F - F) / span)), default=None)
+
+    def with_warm(self, latest: WarmStart | None) -> "Guide":
+        return self if latest is None else replace(self, warm=(*self.warm[:LANDMARKS], latest))

@@ -19,14 +19,15 @@ from ..support.arrays import Array, clip, count, generic_direction, norm
 from ..support.triplets import Triplets
 from .colouring import colours_of
 
-PROBE, PROBE_OF_DIFFERENCES = 1e-5, 1e-3  # in units
+ROUGH_PROBE = 1e-3  # in units, where the gradients are differences or have few digits
 SAME = 0.05  # the relative error within which a pattern explains each entry of a generic probe
 WRONG = 0.1  # and beyond which a matrix has failed to foretell a step
 ROUNDING = 1e-13  # of a gradient's entry: a smaller change is none
-SPARSE_SHARE = 0.1  # of the entries
+SPARSE_SHARE = 0.1  # of each row's entries
 MOST_DENSE_VARIABLES = 3000
 MOST_ENTRIES = 2_000_000
-MOST_EVALUATIONS = 2000  # that a probe along each axis may take by differences
+MOST_EVALUATIONS = 2000  # that a probe along each axis may take by differences,
+MOST_EVALUATIONS_ONCE = 100_000  # and once, after rank-one updates have failed
 # A dense matrix is measured again after one wrong step for each so many variables, with gradients and without.
 VARIABLES_PER_MISS, VARIABLES_PER_MISS_BY_DIFFERENCES = 50, 5
 NUMBERS_PER_BATCH = 500_000
@@ -40,33 +41,48 @@ class Hessians:
     dense: Array | None = None  # (m, n, n), in place of those
     of_constraints: Array | None = None  # (n, n)
     misses: int = 0  # the steps that they have got wrong
+    doubts: int = 0  # the times that measuring on their pattern has not been enough
 
     @classmethod
-    def measured(cls, model: Model, x: Array, F: Array, G: Array, known: Hessians | None = None) -> Hessians:
+    def measured(cls, model: Model, x: Array, F: Array, G: Array) -> Hessians:
         """At a point with objectives F (m,) and gradients G (m, n)."""
         n = len(x)
         probes = _Probes(model, x, F, G)
-        lumped = None if known is None else known.of_constraints
-        if known is not None and known.dense is not None:
-            return (
-                replace(known, dense=probes.dense(), misses=0)
-                if _may_probe_each_axis(model)
-                else replace(known, misses=0)
-            )
-        pattern, colours = (
-            (Triplets.diagonal(np.ones(n)), np.zeros(n, int)) if known is None else (known.pattern, known.colours)
-        )
-        guess = cls(pattern, colours, probes.on_a_pattern(pattern, colours), of_constraints=lumped)
-        if probes.agree_with(guess):
-            return guess
-        if _may_probe_each_axis(model) and (found := probes.entries()) is not None:
-            pattern, values = found
-            if len(pattern.row) <= SPARSE_SHARE * n * n or n > MOST_DENSE_VARIABLES:
-                return cls(pattern, colours_of(pattern, n), values, of_constraints=lumped)
-            return replace(guess, dense=_symmetric(np.array([pattern.with_values(each).dense(n) for each in values])))
-        rough = np.sqrt((guess.values**2).mean(axis=1, keepdims=True)) + np.zeros(n)  # sums of whole rows, in truth
-        diagonal = cls(Triplets.diagonal(np.ones(n)), np.zeros(n, int), rough, of_constraints=lumped)
-        return diagonal if n > MOST_DENSE_VARIABLES else replace(diagonal, dense=rough[:, :, None] * np.eye(n))
+        diagonal = cls(Triplets.diagonal(np.ones(n)), np.zeros(n, int), np.zeros((model.m, n)))._filled(probes)
+        if probes.agree_with(diagonal):
+            return diagonal
+        if _is_affordable(model, MOST_EVALUATIONS) and (found := diagonal._along_each_axis(probes)):
+            return found
+        rough = np.sqrt((diagonal.values**2).mean(axis=1, keepdims=True)) + np.zeros(n)  # sums of whole rows, in truth
+        return replace(diagonal, values=rough, dense=None if n > MOST_DENSE_VARIABLES else rough[..., None] * np.eye(n))
+
+    def measured_again(self, model: Model, x: Array, F: Array, G: Array) -> Hessians:
+        """On the same pattern, if that still serves. The more often it has been doubted, the rarer is a new search."""
+        probes = _Probes(model, x, F, G)
+        if self.dense is not None:
+            doubted = replace(self, misses=0, doubts=self.doubts + 1)
+            is_due = _is_affordable(model, MOST_EVALUATIONS if self.doubts else MOST_EVALUATIONS_ONCE)
+        else:
+            if probes.agree_with(filled := self._filled(probes)):
+                return filled
+            doubted = replace(filled, doubts=self.doubts + 1)
+            is_due = doubted.doubts.bit_count() == 1 and _is_affordable(model, MOST_EVALUATIONS)
+        return (is_due and doubted._along_each_axis(probes)) or doubted
+
+    def _filled(self, probes: _Probes) -> Hessians:
+        return replace(self, values=probes.on_a_pattern(self.pattern, self.colours), misses=0)
+
+    def _along_each_axis(self, probes: _Probes) -> Hessians | None:
+        """Sparse if a few probes can measure them again."""
+        n = len(self.colours)
+        if (found := probes.entries()) is None:
+            return None
+        pattern, values = found
+        is_large = n > MOST_DENSE_VARIABLES
+        if is_large or np.bincount(pattern.row, minlength=1).max() <= SPARSE_SHARE * n:
+            return replace(self, pattern=pattern, colours=colours_of(pattern, n), values=values, dense=None)
+        dense = np.array([pattern.with_values(each).dense(n) for each in values])
+        return replace(self, dense=(dense + dense.mT) / 2)
 
     def times(self, s: Array) -> Array:
         """Each one's product (m, n) with a step."""
@@ -93,7 +109,7 @@ class Hessians:
     def is_stale(self, model: Model) -> bool:
         """Whether measuring them again would cost less than their errors do."""
         per_miss = VARIABLES_PER_MISS_BY_DIFFERENCES if model.lacks_gradients else VARIABLES_PER_MISS
-        return self.misses > (0 if self.dense is None else model.domain.n // per_miss)
+        return self.misses > (self.colours.max() if self.dense is None else model.domain.n) // per_miss
 
     def with_constraints(self, s: Array, change: Array) -> Hessians:
         """After a step that changed the weighted gradient (n,) of the wide constraints."""
@@ -109,12 +125,9 @@ def gradient_errors(model: Model, x: Array, F: Array, G: Array) -> Array:
     return errors + model.gradient_noise(x[None], F[None])[0] * model.unit if model.lacks_gradients else errors
 
 
-def _may_probe_each_axis(model: Model) -> bool:
-    return not model.lacks_gradients or model.domain.n**2 <= MOST_EVALUATIONS
-
-
-def _symmetric(H: Array) -> Array:
-    return (H + H.mT) / 2
+def _is_affordable(model: Model, evaluations: int) -> bool:
+    """Whether a probe along each axis is."""
+    return not model.lacks_gradients or model.domain.n**2 <= evaluations
 
 
 class _Probes:
@@ -124,7 +137,8 @@ class _Probes:
         self.model, self.x, self.G = model, x, G
         self.noise = 2 * gradient_errors(model, x, F, G)
         domain = model.domain
-        length = PROBE_OF_DIFFERENCES if model.lacks_gradients or model.noise.precision > ROUNDING else PROBE
+        is_rough = model.lacks_gradients or model.noise.precision > ROUNDING
+        length = ROUGH_PROBE if is_rough else model.probe_steps(x[None])[0] / model.unit
         h = np.minimum(length, (domain.upper - domain.lower) / model.unit / 2)
         self.h = np.where(x + h * model.unit > domain.upper, -h, h)
         self._per_step = np.where(h > 0, 1 / self.h, 0.0)
@@ -150,11 +164,6 @@ class _Probes:
         """So many columns (j, m, n) of the Hessians."""
         j = np.arange(first, min(first + size, len(self.x)))
         return self.changes(j[:, None] == np.arange(len(self.x))) * self._per_step[j, None, None]
-
-    def dense(self) -> Array:
-        size = max(NUMBERS_PER_BATCH // self.G.size, 1)
-        columns = [self.columns(first, size) for first in range(0, len(self.x), size)]
-        return _symmetric(np.concatenate(columns).swapaxes(0, 1))
 
     def entries(self) -> tuple[Triplets, Array] | None:
         """The pattern and values (m, entries) of all that is not zero, or None if they could not be held."""

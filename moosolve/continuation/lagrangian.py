@@ -35,7 +35,7 @@ class Lagrangian:
         """After a full step that has gained little, though it may be too short to show an error."""
         hessians = replace(self.hessians, misses=self.hessians.misses + 1)
         if hessians.is_stale(model):
-            hessians = Hessians.measured(model, local.x, local.F, local.G, hessians)
+            hessians = hessians.measured_again(model, local.x, local.F, local.G)
         return Lagrangian(hessians, self.elements)
 
     def after(self, model: Model, before: Local, local: Local, w: Array, of_constraints: Array) -> Lagrangian:
@@ -47,7 +47,7 @@ class Lagrangian:
         noise = 2 * gradient_errors(model, local.x, local.F, local.G)
         hessians = self.hessians.after(s, local.G - before.G, noise, w)
         if hessians.is_stale(model):
-            hessians = Hessians.measured(model, local.x, local.F, local.G, hessians)
+            hessians = hessians.measured_again(model, local.x, local.F, local.G)
         elements = self.elements
         if model.nonlinear:
             wide, narrow = (of_constraints * (elements.is_wide == flag) for flag in (True, False))

@@ -25,7 +25,8 @@ from .target import Target
 PAIRS = 8
 PROBES = 8  # for the diagonal
 KRYLOV_STEPS, BREAKDOWN = 5, 1e-3  # a Hessian is simple if its Krylov space ends so soon, to within this
-PATIENCE = 1000  # steps in which the estimate of criticality must halve
+PATIENCE = 1000  # steps in which the estimate of criticality must halve, or the goal must gain
+TELLING_GAIN = 1e-5  # this much, in spans
 MOST_SHRINKAGE = 1e-3  # of a diagonal entry, in one step
 SHORTEST = 1e-10  # share of a step
 AFTER_REFUSAL = 0.3  # of the estimate at which the certificate has refused a point: where it is asked again
@@ -49,13 +50,15 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
     F = sqp.evaluate(model, goal.X)[0]
     target = Target.of(model, goal, F, span)
     diagonals = _Probes(model, x).row_sizes() if guide.diagonals is None else guide.diagonals
-    w = target.first_weights(F, guide.warm)
+    guide = replace(guide, diagonals=diagonals)
+    w = target.first_weights(F, guide.nearest(F, span))
     radius = max(float(goal.radius[0]), settings.LEAST_FIRST_RADIUS)
     J = model.jacobian(x[None])[0]
     A = target.blend @ J * model.unit
     metric = _Metric(np.maximum(w @ target.blend @ diagonals, np.abs(w @ A) / radius))
 
-    accuracy, least, waited, lipschitz, nit = tol, np.inf, 0, 0.0, 0
+    accuracy, lipschitz, nit = tol, 0.0, 0
+    least, marked, waited = np.inf, F, 0  # since the last progress
     while waited < PATIENCE and np.isfinite(F).all() and np.isfinite(A).all():
         free = _is_free(model, x, w @ A)
         w, d = _step(target, target.offsets(F), A * free, metric.restricted(free), w)
@@ -66,10 +69,12 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
             multipliers = w @ target.blend
             proof = certify(model, x[None], F[None], J[None], multipliers[None], tol)
             if proof.criticality[0] <= tol:
-                guide = replace(guide, diagonals=diagonals, warm=WarmStart(np.empty(0), np.empty(0), multipliers))
-                return target.outcome(x, F, nit, Status.CONVERGED, proof), guide
+                warm = WarmStart(F, np.empty(0), np.empty(0), multipliers)
+                return target.outcome(x, F, nit, Status.CONVERGED, proof), guide.with_warm(warm)
             accuracy = estimate * min(tol / proof.criticality[0], AFTER_REFUSAL)
-        least, waited = (estimate, 0) if estimate < settings.PROGRESS_RATIO * least else (least, waited + 1)
+        if estimate < settings.PROGRESS_RATIO * least or w @ target.blend @ (marked - F) > TELLING_GAIN:
+            least, marked, waited = min(estimate, least), F, 0
+        waited += 1
 
         arrival = _line_search(model, x, F, w @ target.blend, gradient, clip(d, -radius, radius))
         if arrival is None and metric.forget():
@@ -88,7 +93,7 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
         nit += 1
     outcome = sqp.solve(model, goal.replace(X=x[None], reference=target.reference[None]), span, tol)
     outcome.points.nit += nit
-    return outcome, replace(guide, diagonals=diagonals)
+    return outcome, guide
 
 
 def _is_free(model: Model, x: Array, gradient: Array) -> Array:

@@ -39,40 +39,39 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
     target = Target.of(model, goal, values[: model.m], span, LEAST_AUGMENTATION)
     if not np.isfinite(values).all() or (local := Local.at(model, x, values, Order.FIRST)).is_broken:
         return target.outcome(x, values[: model.m], 0, Status.NON_FINITE), guide
-    descent = _Descent(model, target, local, guide, tol)
+    descent = _Descent(model, target, local, guide.nearest(local.F, span), guide.lagrangian, tol)
     proof = descent.run(MOST_STEPS)
     if proof is None and target.tolerance < np.inf and descent.local.is_feasible and not descent.local.is_broken:
         descent.target = replace(target, tolerance=np.inf)  # a stuck goal settles for any critical point
         proof = descent.run(settings.STEPS_AFTER_REFUSAL)
     outcome = descent.outcome(proof)
-    return outcome, descent.guide if descent.local.is_feasible else replace(guide, lagrangian=descent.lagrangian)
+    return outcome, replace(guide, lagrangian=descent.lagrangian).with_warm(descent.warm)
 
 
 class _Descent:
-    def __init__(self, model: Model, target: Target, local: Local, guide: Guide, tol: float) -> None:
+    def __init__(self, model: Model, target: Target, local: Local, warm: WarmStart | None, lagrangian: Lagrangian | None, tol: float) -> None:
         self.model, self.target, self.local, self.tol = model, target, local, tol
-        self._guide = guide
-        self.lagrangian = guide.lagrangian or Lagrangian.measured(model, local)
+        self.lagrangian = lagrangian or Lagrangian.measured(model, local)
         self.radius = max(float(target.goal.radius[0]), settings.LEAST_FIRST_RADIUS)
         self.penalty = np.zeros(len(local.values))
         self.lipschitz = 0.0
         self.nit = 0
 
-        self.w = target.first_weights(local.F, guide.warm) @ target.blend
+        self.w = target.first_weights(local.F, warm) @ target.blend
         self.of_constraints = np.zeros(len(local.c))
         self.sides: Array | None = None
         self.auxiliaries = np.zeros(model.subproblems.form.region.width - len(local.x))
-        if (warm := guide.warm) is not None:
+        if warm is not None:
             last_w, last_of_constraints = np.split(warm.multipliers, [model.m])
             self.of_constraints = last_of_constraints * (self.w @ norm(local.G)) / or_one(last_w @ norm(local.G))
             self.sides = warm.sides
             self.auxiliaries = warm.z[len(local.x) :]
 
     @property
-    def guide(self) -> Guide:
-        multipliers = np.concatenate([self.w, self.of_constraints])
-        warm = None if self.sides is None else WarmStart(self._z, self.sides, multipliers)
-        return replace(self._guide, warm=warm, lagrangian=self.lagrangian)
+    def warm(self) -> WarmStart | None:
+        if self.sides is None or self.local.is_broken or not self.local.is_feasible:
+            return None
+        return WarmStart(self.local.F, self._z, self.sides, np.concatenate([self.w, self.of_constraints]))
 
     def run(self, most_steps: int) -> Certificate | None:
         """The proof that the goal is reached, or None if it is stuck."""
@@ -146,9 +145,10 @@ class _Descent:
         )
 
     def _adopt(self, step: Step) -> Balance | None:
-        """Take over a step's active set, and its multipliers unless they are those of restoring feasibility."""
+        """Take over a step's active set, and its multipliers. An elastic step's are prices, and prove nothing."""
         self.sides = step.sides
         if step.prices is not None:
+            self.of_constraints = step.of_constraints
             return None
         balance = Balance.of(self.model, self.target, step, self._z, self.radius)
         self.w, self.of_constraints = balance.w, balance.of_constraints

@@ -21,7 +21,8 @@ from ..support.triplets import Triplets
 from .target import Target
 
 LEAST_AUGMENTATION = 1e-6  # an interior-point method could not see a fainter one
-ELASTIC_PRICE = 1e3  # of a violation of one unit's length, beside objectives whose slopes are of order 1
+ELASTIC_PRICE = 1e3  # of a violation of one unit's length, beside the terms' largest slope,
+LEAST_SLOPE = 0.01  # or beside this
 MET = 1e-9  # in units: a smaller violation is none
 SHORT_STEP = 0.01  # where the slopes vanish, the curvature over this length sets the cost's scale
 
@@ -59,7 +60,9 @@ class Subproblem:
         target, region = self.target, self.region
         m, width = self.slopes.shape
         curvature = max(np.abs(self.sparse.value).max(initial=0.0), 0 if self.dense is None else self.dense.max())
-        scale = max(np.abs(self.slopes[target.is_term]).max(), SHORT_STEP * curvature) or 1.0
+        slope = np.abs(self.slopes[target.is_term]).max()
+        scale = max(slope, SHORT_STEP * curvature) or 1.0
+        price = ELASTIC_PRICE * max(slope, LEAST_SLOPE)
 
         level = Triplets.full(-scale * target.is_term[:, None]).moved(right=width)
         ceiling = np.where(target.is_term | target.is_limit, -self.offsets, np.inf)
@@ -75,7 +78,7 @@ class Subproblem:
             np.full(1 + s, np.inf),
             LinearRows(A, rows.floor / length, rows.ceiling / length),
         )
-        q = np.concatenate([np.zeros(width), [1.0], np.full(s, ELASTIC_PRICE)])
+        q = np.concatenate([np.zeros(width), [1.0], np.full(s, price / scale)])
         dense = None if self.dense is None else self.dense / scale
         program = Program(self.sparse.with_values(self.sparse.value / scale), dense, q, whole, self.is_convex)
 
@@ -102,7 +105,7 @@ class Subproblem:
             y=answer.y[:width],
             level=scale * answer.y[width],
             violations=left * length,
-            prices=ELASTIC_PRICE * scale * may_give / length if left.max() > MET else None,
+            prices=price * may_give / length if left.max() > MET else None,
             w=np.maximum(multipliers[:m], 0.0),
             of_constraints=multipliers[m:],
             of_region=of_region,

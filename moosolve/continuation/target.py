@@ -50,6 +50,8 @@ class Target:
     def first_weights(self, F: Array, warm: WarmStart | None) -> Array:
         """A guess (m,) of the rows' multipliers, from a start with these values."""
         even = self.is_term / count(self.is_term)
+        if (given := self.goal.weights[0] / np.diag(self.blend) * self.is_term).sum() > 0:
+            return given / given.sum()
         if warm is None:
             return even
         last = np.maximum(warm.multipliers[: len(F)] / np.diag(self.blend), 0.0) * self.is_term

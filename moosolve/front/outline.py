@@ -32,19 +32,19 @@ def goals_on_the_outline(archive: Archive, n_points: int, spacing: str, model: M
     """Halve the intervals that the tangents leave in doubt, or else aim at the answer's positions."""
     line = Polyline(archive.points.F)
     corners, excess = _corners(line, archive)
+    outline = Polyline(_parabolas(line.Z, corners))
     step = line.chord.sum() / n_points
     in_doubt = np.flatnonzero(((excess > DOUBT * step) | (line.chord > LONGEST)) & (line.chord > step))
     if len(in_doubt):
         middles = (line.u[in_doubt] + line.u[in_doubt + 1]) / 2
-        return [_aims(archive, line, middles, HALVING_TOLERANCE * np.diff(line.u)[in_doubt], model)]
+        return [_aims(archive, line, outline, middles, HALVING_TOLERANCE * np.diff(line.u)[in_doubt], model)]
 
-    outline = Polyline(_parabolas(line.Z, corners))
     u = outline.spread(n_points, np.zeros(len(outline.chord), bool), spacing)
     if u is None or len(u) < 3:
         return []
     apart = np.minimum(u[2:] - u[1:-1], u[1:-1] - u[:-2])
     u, apart = keep(distances(u[1:-1], to=line.u) > NEAR * apart, u[1:-1], apart)
-    return [_aims(archive, line, u, AIM * apart, model)] if len(u) else []
+    return [_aims(archive, line, outline, u, AIM * apart, model)] if len(u) else []
 
 
 def _corners(line: Polyline, archive: Archive) -> tuple[Array, Array]:
@@ -74,7 +74,7 @@ def _parabolas(Z: Array, corners: Array) -> Array:
     return np.vstack([points.reshape(-1, 2), Z[-1]])
 
 
-def _aims(archive: Archive, line: Polyline, u: Array, tolerance: Array, model: Model) -> Goals:
+def _aims(archive: Archive, line: Polyline, outline: Polyline, u: Array, tolerance: Array, model: Model) -> Goals:
     X = archive.points.X
     j = line.interval(u)
     fraction = (u - line.u[j]) / (line.u[j + 1] - line.u[j])
@@ -88,4 +88,5 @@ def _aims(archive: Archive, line: Polyline, u: Array, tolerance: Array, model: M
         radius=Path(X / model.unit, line.chord).leap[j],
         label=Purpose.AIM,
         curvature=archive.curvature.take(j + (fraction > 0.5)),
+        weights=outline.steps[outline.interval(u), ::-1] / line.span,
     )

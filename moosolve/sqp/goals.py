@@ -32,6 +32,7 @@ class Goals(Batch):
     X: Array  # (k, n)
     role: Array  # (k, m)
     reference: Array  # (k, m); NaN stands for the start's own value
+    weights: Array  # (k, m): a guess of the objectives' multipliers, or NaN
     augmentation: Array  # (k,), as are the next three; NaN stands for `usual_augmentation`
     tolerance: Array  # terms this close count as equal, and limits as met; inf accepts any critical point
     radius: Array  # of the first trust region
@@ -50,6 +51,7 @@ class Goals(Batch):
         radius: Any = 0.5,
         label: Any = 0,
         curvature: Curvature | None = None,
+        weights: Any = np.nan,
     ) -> "Goals":
         """Goals from settings that are the same for all of them, or given for each."""
         each = np.zeros(len(X))
@@ -57,6 +59,7 @@ class Goals(Batch):
             X=X,
             role=np.full((len(X), m), role),
             reference=np.full((len(X), m), reference),
+            weights=np.full((len(X), m), weights),
             augmentation=each + augmentation,
             tolerance=each + tolerance,
             radius=each + radius,

@@ -41,15 +41,16 @@ class Parametrised:
             try:
                 self._problem.get_problem_data(self._options["solver"])
             except cp.SolverError as error:
-                raise ValueError(f"no solver at hand takes this problem: install one, such as SCIP. {error}") from None
+                advice = "name another solver, or install one such as SCIP"
+                raise ValueError(f"the objectives cannot be solved for as constraints: {advice}. {error}") from None
             try:
                 self._problem.solve(warm_start=False, **self._options)
             except cp.SolverError:
                 return "failed"
         status = self._problem.status.removesuffix("_inaccurate")
-        if status == "infeasible_or_unbounded":
-            return "unbounded" if self._has_a_point() else "infeasible"
-        return status if status in ("optimal", "infeasible", "unbounded") else "failed"
+        if status.startswith("infeasible") and not self._has_a_point():
+            return "infeasible"
+        return "optimal" if status == "optimal" else "unbounded" if status.endswith("unbounded") else "failed"
 
     @property
     def x(self) -> Array:

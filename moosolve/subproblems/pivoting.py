@@ -8,6 +8,7 @@ from ..support.arrays import Array, clip
 
 TOLERANCE = 1e-10  # the tightest that HiGHS takes
 SMALLEST_ENTRY = 1e-12  # likewise: it drops those that are smaller
+MOST_PIVOTS = 500  # which cost about as much as an interior-point method
 
 _STATUSES = np.array(
     [highspy.HighsBasisStatus.kBasic, highspy.HighsBasisStatus.kUpper, highspy.HighsBasisStatus.kLower]
@@ -18,12 +19,13 @@ _OPTIONS = {
     "primal_feasibility_tolerance": TOLERANCE,
     "dual_feasibility_tolerance": TOLERANCE,
     "small_matrix_value": SMALLEST_ENTRY,
+    "simplex_iteration_limit": MOST_PIVOTS,
     "simplex_dual_edge_weight_strategy": 1,  # Devex, which needs no solve for each row before the first pivot
 }
 
 
 def solve_by_pivoting(program: Program, sides: Array) -> Answer | None:
-    """A vertex, or None if there is none to be had. The guess need not be a basis."""
+    """A vertex, or None if there is none nearby. The guess need not be a basis."""
     region = program.region
     width, rows = region.width, region.rows
     A = rows.A.compressed(width)
