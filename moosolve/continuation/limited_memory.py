@@ -1,8 +1,7 @@
 """One goal in many variables within bounds, by a projected limited-memory BFGS method.
 
-The metric is L-BFGS's on the variables that no bound holds (Nocedal and Wright, §7.2). It grows from a diagonal, which
-random probes measure once and Gilbert and Lemaréchal's update (1989) then follows. In that metric the goal's subproblem
-has only m dimensions, and its multipliers are the step's weights. A goal that gets stuck is handed to `sqp`.
+The `Metric` grows from a diagonal, which random probes measure once. In it the goal's subproblem has only m dimensions,
+and its multipliers are the step's weights. A goal that gets stuck is handed to `sqp`.
 """
 
 from __future__ import annotations
@@ -18,16 +17,15 @@ from ..sqp import Goals, Outcomes, settings
 from ..status import Status
 from ..subproblems.quadratic import Columns, solve_quadratic
 from ..subproblems.rows import Rows
-from ..support.arrays import TINY, Array, clip, count, dot, generic_direction, norm
+from ..support.arrays import TINY, Array, clip, count, generic_direction, norm
 from .guide import Guide, WarmStart
+from .metric import Metric
 from .target import Target
 
-PAIRS = 8
 PROBES = 8  # for the diagonal
 KRYLOV_STEPS, BREAKDOWN = 5, 1e-3  # a Hessian is simple if its Krylov space ends so soon, to within this
 PATIENCE = 1000  # steps in which the estimate of criticality must halve, or the goal must gain
 TELLING_GAIN = 1e-5  # this much, in spans
-MOST_SHRINKAGE = 1e-3  # of a diagonal entry, in one step
 SHORTEST = 1e-10  # share of a step
 AFTER_REFUSAL = 0.3  # of the estimate at which the certificate has refused a point: where it is asked again
 
@@ -55,16 +53,20 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
     radius = max(float(goal.radius[0]), settings.LEAST_FIRST_RADIUS)
     J = model.jacobian(x[None])[0]
     A = target.blend @ J * model.unit
-    metric = _Metric(np.maximum(w @ target.blend @ diagonals, np.abs(w @ A) / radius))
+    metric = Metric(np.maximum(w @ target.blend @ diagonals, np.abs(w @ A) / radius))
 
     accuracy, lipschitz, nit = tol, 0.0, 0
     least, marked, waited = np.inf, F, 0  # since the last progress
     while waited < PATIENCE and np.isfinite(F).all() and np.isfinite(A).all():
         free = _is_free(model, x, w @ A)
-        w, d = _step(target, target.offsets(F), A * free, metric.restricted(free), w)
+        on_the_free = A * free
+        metric.restrict(free)
+        w, d = _step(target, target.offsets(F), on_the_free, metric, w)
         gradient = w @ A
         residual = norm(gradient * _is_free(model, x, gradient))
-        estimate = estimated_criticality(model, x[None], residual, norm(w @ np.abs(A) * free), np.array(lipschitz))[0]
+        estimate = estimated_criticality(model, x[None], residual, norm(w @ np.abs(on_the_free)), np.array(lipschitz))[
+            0
+        ]
         if estimate <= accuracy and target.shortfall(F, w) <= tol:
             multipliers = w @ target.blend
             proof = certify(model, x[None], F[None], J[None], multipliers[None], tol)
@@ -85,9 +87,9 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
         x, F = arrival
         J = model.jacobian(x[None])[0]
         A = target.blend @ J * model.unit
-        y = w @ A - gradient
-        metric.add(s, y, free)
-        lipschitz = float(norm(y * free) / norm(s))
+        y = (w @ A - gradient) * free
+        metric.add(s, y)
+        lipschitz = float(norm(y) / norm(s))
         radius = max(radius, settings.GROWTH * np.abs(s).max())
         model.budget.in_hand[:] = [x[None]]
         nit += 1
@@ -97,15 +99,20 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
 
 
 def _is_free(model: Model, x: Array, gradient: Array) -> Array:
-    return np.where(gradient > 0, x > model.domain.lower, x < model.domain.upper)
+    return ((gradient > 0) & (x > model.domain.lower)) | ((gradient <= 0) & (x < model.domain.upper))
 
 
-def _step(target: Target, b: Array, A: Array, inverse: _Inverse, w: Array) -> tuple[Array, Array]:
+def _step(target: Target, b: Array, A: Array, metric: Metric, w: Array) -> tuple[Array, Array]:
     """The multipliers (m,) of the rows b + Ad, and the step d."""
     if count(target.is_term | target.is_limit) == 1:
-        return w, -inverse((w @ A)[None])[0]
-    directions = inverse(A)
+        return w, -metric.inverse((w @ A)[None])[0]
+    directions = metric.inverse(A)
     gram = directions @ A.T
+    if len(b) == count(target.is_term) == 2:  # the usual case, in closed form
+        (first, both), (_, second) = gram
+        share = min(max((b[0] - b[1] + second - both) / max(first + second - 2 * both, TINY), 0.0), 1.0)
+        w = np.array([share, 1 - share])
+        return w, -w @ directions
     sizes, axes = np.linalg.eigh(gram + gram.T)
     root = axes * np.sqrt(np.maximum(sizes / 2, 0.0))
     pull = np.sqrt(np.abs(np.diag(gram))) + TINY
@@ -129,54 +136,6 @@ def _line_search(model: Model, x: Array, F: Array, w: Array, gradient: Array, d:
                 return z, values
         t *= settings.BACKTRACK
     return None
-
-
-class _Metric:
-    """A diagonal, and the last few steps with their changes of the gradient."""
-
-    def __init__(self, diagonal: Array) -> None:
-        self.diagonal = np.maximum(diagonal, diagonal.max() * settings.ROUNDING + TINY)
-        self.steps: list[Array] = []
-        self.changes: list[Array] = []
-
-    def add(self, s: Array, y: Array, free: Array) -> None:
-        y_free, sy = y * free, s @ y
-        if not sy > 0:
-            return
-        self.steps, self.changes = [*self.steps[1 - PAIRS :], s], [*self.changes[1 - PAIRS :], y]
-        scaled = self.diagonal * (y_free @ (y_free / self.diagonal) / sy)
-        product = scaled * s
-        self.diagonal = np.maximum(scaled + y_free**2 / sy - product**2 / (s @ product), MOST_SHRINKAGE * scaled)
-
-    def forget(self) -> bool:
-        """Whether there was anything to forget."""
-        had_pairs = bool(self.steps)
-        self.steps, self.changes = [], []
-        return had_pairs
-
-    def restricted(self, free: Array) -> _Inverse:
-        S, Y = (np.reshape(each, (-1, len(free))) for each in (self.steps, self.changes))
-        S *= free
-        Y *= free
-        is_convex = dot(S, Y) > 0
-        return _Inverse(self.diagonal, *((S, Y) if is_convex.all() else (S[is_convex], Y[is_convex])))
-
-
-class _Inverse:
-    """The two-loop recursion in matrix form (Byrd, Nocedal and Schnabel, 1994), for several vectors (j, n) at once."""
-
-    def __init__(self, diagonal: Array, S: Array, Y: Array) -> None:
-        self.S, self.Y = S, Y
-        self.products = S @ Y.T
-        self.first = (self.products[-1, -1] / (Y[-1] @ (Y[-1] / diagonal)) if len(S) else 1.0) / diagonal
-
-    def __call__(self, vectors: Array) -> Array:
-        if len(self.S) == 0:
-            return self.first * vectors
-        inverse = np.linalg.inv(np.triu(self.products))
-        alpha = vectors @ self.S.T @ inverse.T
-        middle = self.first * (vectors - alpha @ self.Y)
-        return middle + (alpha * np.diag(self.products) - middle @ self.Y.T) @ inverse @ self.S
 
 
 class _Probes:

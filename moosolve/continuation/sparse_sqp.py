@@ -49,7 +49,15 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
 
 
 class _Descent:
-    def __init__(self, model: Model, target: Target, local: Local, warm: WarmStart | None, lagrangian: Lagrangian | None, tol: float) -> None:
+    def __init__(
+        self,
+        model: Model,
+        target: Target,
+        local: Local,
+        warm: WarmStart | None,
+        lagrangian: Lagrangian | None,
+        tol: float,
+    ) -> None:
         self.model, self.target, self.local, self.tol = model, target, local, tol
         self.lagrangian = lagrangian or Lagrangian.measured(model, local)
         self.radius = max(float(target.goal.radius[0]), settings.LEAST_FIRST_RADIUS)
