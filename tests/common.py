@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import pytest
 
@@ -36,6 +37,21 @@ def solve(problem, how, **options):
 def assert_same(a, b):
     for name in ("X", "F", "status", "criticality", "violation", "nit", "weights"):
         np.testing.assert_array_equal(getattr(a, name), getattr(b, name), err_msg=name)
+
+
+def assert_even(F):
+    steps = np.linalg.norm(np.diff(F / np.ptp(F, axis=0), axis=0), axis=1)
+    assert steps.max() < 1.6 * steps.min()
+
+
+def assert_on_the_front_of(front, objectives, rules):
+    """cvxpy finds the same best values, and no better weighted sum for a row's own weights."""
+    span = np.ptp(front.F, axis=0)
+    rows = [*front.F.argmin(axis=0), *range(1, len(front) - 1, 4)]
+    for row, w in zip(rows, [*np.eye(len(span)), *front.weights[1:-1:4]], strict=True):
+        w = w / (w @ span)
+        least = cp.Problem(cp.Minimize(sum(w[i] * f for i, f in enumerate(objectives))), rules).solve(cp.CLARABEL)
+        assert w @ front.F[row] == pytest.approx(least, rel=0, abs=1e-5)
 
 
 both = pytest.mark.parametrize("how", ["front", "gcgmmo"])

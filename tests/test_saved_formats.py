@@ -85,7 +85,8 @@ def test_later_checkpoints_resume(path):
     name = path.stem.removesuffix("-unfinished")
     run, later = RUNS[name], path.with_name(f"{name}-later.npz")
     if later.exists():
-        np.testing.assert_allclose(run(resume=moo.load(path), max_iter=MORE).X, moo.load(later).X, rtol=1e-9, atol=1e-9)
+        error = 1e-6 if "differences" in name else 1e-9  # which magnify the rounding of another processor
+        np.testing.assert_allclose(run(resume=moo.load(path), max_iter=MORE).X, moo.load(later).X, error, error)
     else:
         assert run(resume=moo.load(path)).message == f"{run.size} of {run.size} points converged."
 

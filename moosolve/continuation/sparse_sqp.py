@@ -7,7 +7,7 @@ two or three.
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,6 +48,25 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
     return outcome, replace(guide, lagrangian=descent.lagrangian).with_warm(descent.warm)
 
 
+@dataclass
+class _Progress:
+    stalls: int = 0  # two for each step that gains nothing, less one for each that does
+    residual: float = np.inf
+    least_residual: float = np.inf
+    waited: int = 0  # steps since that last halved
+
+    def note(self, residual: float, has_gained: bool, is_elastic: bool) -> None:
+        self.stalls = max(self.stalls - 1, 0) if has_gained else self.stalls + 2
+        self.residual = residual
+        self.waited += not is_elastic
+        if residual < settings.PROGRESS_RATIO * self.least_residual:
+            self.least_residual, self.waited = residual, 0
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.stalls >= settings.MOST_STALLS or self.waited > PATIENCE
+
+
 class _Descent:
     def __init__(
         self,
@@ -83,12 +102,11 @@ class _Descent:
 
     def run(self, most_steps: int) -> Certificate | None:
         """The proof that the goal is reached, or None if it is stuck."""
-        stalls = waited = 0
-        least = last_residual = np.inf
+        progress = _Progress()
         is_elastic = False
         for _ in range(most_steps):
             subproblem = self._subproblem()
-            step = subproblem.solved(self.sides, convexifies=stalls > 0, is_elastic=is_elastic)
+            step = subproblem.solved(self.sides, convexifies=progress.stalls > 0, is_elastic=is_elastic)
             if isinstance(step, str):
                 return None
             is_elastic = step.prices is not None
@@ -106,19 +124,12 @@ class _Descent:
             if arrival.t == 1 and (proof := self._proof(arrival.step, balance)):
                 return proof
             least_gain = merit.noise + settings.NEGLIGIBLE_GAIN + is_elastic * LEAST_RESTORATION * merit.now
-            stalls = stalls + 2 if arrival.gain <= least_gain else max(stalls - 1, 0)
             residual = np.inf if balance is None else balance.estimate(self.model, self.local, 0.0)[0]
-            if (
-                arrival.t == 1
-                and residual > SLOW * last_residual
-                and np.abs(step.y[: len(self.local.x)]).max() < SHORT_STEP
-            ):
+            is_short = np.abs(step.y[: len(self.local.x)]).max() < SHORT_STEP
+            if arrival.t == 1 and is_short and residual > SLOW * progress.residual:
                 self.lagrangian = self.lagrangian.doubted(self.model, self.local)
-            least, waited = (
-                (residual, 0) if residual < settings.PROGRESS_RATIO * least else (least, waited + (not is_elastic))
-            )
-            last_residual = residual
-            if stalls >= settings.MOST_STALLS or waited > PATIENCE:
+            progress.note(residual, has_gained=arrival.gain > least_gain, is_elastic=is_elastic)
+            if progress.is_stuck:
                 return None
         return None
 
@@ -201,4 +212,4 @@ class _Descent:
         self.radius = max(self.radius, settings.RADIUS_AFTER_REFUSAL)
         step = self._subproblem().solved(self.sides, convexifies=True)
         balance = None if isinstance(step, str) else self._adopt(step)
-        return balance and balance.certificate(self.model, self.local, self.tol, may_evaluate=True)
+        return None if balance is None else balance.certificate(self.model, self.local, self.tol, may_evaluate=True)

@@ -103,7 +103,7 @@ class Subproblem:
         )
         return Step(
             y=answer.y[:width],
-            level=scale * answer.y[width],
+            level=float(scale * answer.y[width]),
             violations=left * length,
             prices=price * may_give / length if left.max() > MET else None,
             w=np.maximum(multipliers[:m], 0.0),
@@ -115,7 +115,7 @@ class Subproblem:
     def _goal_entries(self) -> Triplets:
         """Every row has the columns that any has, so that the pattern seldom changes."""
         entries = Triplets.full(self.slopes)
-        return entries.entries(self.slopes.any(axis=0)[entries.column])
+        return entries.entries(np.abs(self.slopes).max(axis=0)[entries.column] > 0)
 
 
 def _slacks(rows: LinearRows, may_give: Array) -> Triplets:

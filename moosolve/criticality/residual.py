@@ -44,7 +44,7 @@ class Residual(Batch):
     def of(
         cls, model: Model, X: Array, values: Array, J: Array, w: Array, surroundings: Array, reaction: Reaction | None
     ) -> "Residual":
-        """For multipliers w (k, r) of the objectives and then the nonlinear constraints, or (k, m) beside a reaction."""
+        """For multipliers w (k, r) of the objectives and the nonlinear constraints, or (k, m) beside a reaction."""
         domain = model.domain
         pull = np.abs(w)
         size = combine(pull, model.gradient_sizes(J))

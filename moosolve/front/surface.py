@@ -73,7 +73,7 @@ class SurfaceState:
 class Surface:
     """An archive of two points or more, with its neighbourhoods. No range is taken to be below ``least_span``.
 
-    Where goals are dear, a mixture is not evaluated: the same mixture of the values stands for it, and a goal aims there.
+    Where goals are dear, a mixture is not evaluated: that of the values stands for it, and a goal aims there.
     """
 
     def __init__(
@@ -134,7 +134,7 @@ class Surface:
     def _aimed(
         self, state: SurfaceState, n_points: int, rng: np.random.Generator
     ) -> tuple[list[Goals], SurfaceState, Array]:
-        """Goals at the most novel mixtures, inside the known front and beyond it, or at those that make the best answer."""
+        """Goals at the most novel mixtures, within the known front and beyond it, or at those of the best answer."""
         is_growing = state.stage is Stage.GROWING
         corners, w, Z, _ = self._mixing(rng, DENSITY * max(n_points, RESOLUTION), EXTRAPOLATED * is_growing)
         if is_growing:

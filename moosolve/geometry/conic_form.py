@@ -51,10 +51,10 @@ class Region:
     def width(self) -> int:
         return len(self.low)
 
-    def in_units(self, unit: Array) -> Region:
-        """The region of z / unit. `HUGE` bounds, which would ruin a solver's scaling, are left out."""
+    def in_units(self, unit: Array, huge: float = HUGE) -> Region:
+        """The region of z / unit. Huge bounds, which would ruin a solver's scaling, are left out."""
         low, high = self.low / unit, self.high / unit
-        opened = np.where(low > -HUGE, low, -np.inf), np.where(high < HUGE, high, np.inf)
+        opened = np.where(low > -huge, low, -np.inf), np.where(high < huge, high, np.inf)
         return Region(*opened, self.rows.normalised(unit), self.cones.in_units(unit))
 
     def seen_from(self, z: Array) -> Region:

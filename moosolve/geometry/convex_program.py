@@ -88,6 +88,11 @@ class ConvexProgram:
             worst[i] = np.fmax.reduce([0.0, *(np.max(rule.residual) for rule in self._measurable_rules)])
         return worst
 
+    def require_values(self) -> None:
+        for part in [*self.objectives, *self.rules]:
+            if missing := [each.name() for each in part.parameters() if each.value is None]:
+                raise ValueError(f"the cvxpy parameter {missing[0]} has no value")
+
     def form(self) -> ConicForm:
         """With the parameters' present values. Quadratic objectives stay so, unless there are cones anyway."""
         is_polyhedral = all(_is_polyhedral(rule) for rule in self.rules) and all(f.is_qpwa() for f in self.objectives)

@@ -201,7 +201,7 @@ class Domain:
         low, high = self.hull
         if self.sets and count(np.isinf([low, high])) > MOST_SOLVED_ENDS:
             low, high = self._closed(low, high)
-        return next(iter(np.flatnonzero(np.isinf(high - low))), None)
+        return next(iter(np.flatnonzero(np.isinf(high - low)).tolist()), None)
 
     def _closed(self, low: Array, high: Array) -> tuple[Array, Array]:
         closed = hull.close_by_solving(self.constraints, low, high)

@@ -56,6 +56,15 @@ class LinearRows:
         reached = self.A @ x
         return np.maximum(self.floor - reached, reached - self.ceiling)
 
+    def room(self, x: Array) -> tuple[Array, Array]:
+        """How far (n,) each variable alone may move down and up from x."""
+        A, seen = self.A.entries(self.A.value != 0), self.seen_from(x)
+        ends = np.array([seen.floor[A.row], seen.ceiling[A.row]]) / A.value
+        down, up = np.full((2, len(x)), np.inf)
+        np.minimum.at(down, A.column, -ends.min(axis=0))
+        np.minimum.at(up, A.column, ends.max(axis=0))
+        return np.maximum(down, 0.0), np.maximum(up, 0.0)
+
     def violation(self, X: Array) -> Array:
         return np.array([self.excess(x).max(initial=0.0) for x in X])
 

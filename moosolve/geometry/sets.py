@@ -211,7 +211,7 @@ class Polytope(Set):
 
     def __init__(self, constraint: Any) -> None:
         is_sparse = hasattr(constraint.A, "tocsr")
-        A = constraint.A.tocsr(copy=True) if is_sparse else checks.floats("LinearConstraint's A", constraint.A, 2)
+        A: Any = constraint.A.tocsr(copy=True) if is_sparse else checks.floats("LinearConstraint's A", constraint.A, 2)
         if is_sparse:
             A.sum_duplicates()
             A.data = checks.floats("LinearConstraint's A", A.data, 1)

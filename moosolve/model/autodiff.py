@@ -86,7 +86,7 @@ def from_torch(fun: Callable, vectorized: bool) -> tuple[Batched, Batched, Batch
 
     def as_rows(entry: Any, x: Any) -> Any:
         if isinstance(entry, list | tuple):
-            entry = torch.stack([torch.as_tensor(each).to(x).reshape(*x.shape[:-1]) for each in entry], dim=-1)
+            entry = torch.stack([torch.as_tensor(each).to(x).reshape(x.shape[:-1]) for each in entry], dim=-1)
         if not torch.is_tensor(entry):
             raise TypeError(f"with jac='torch', fun must return a tensor or a list of them, not {entry!r:.60}")
         return entry.reshape(*x.shape[:-1], -1)

@@ -69,7 +69,7 @@ def _stacked(name: str, parts: list | tuple, vectorized: bool, library: str | No
     if not parts or not all(part is None or callable(part) for part in parts):
         raise TypeError(f"{name} must be a function, or a list with a function or None for each objective")
 
-    def stacked(x: Array, *extra: Any) -> Any:
+    def stacked(x: Any, *extra: Any) -> Any:
         if library == "torch":
             return [x.new_zeros(x.shape[:-1]) if part is None else part(x.clone()) for part in parts]
         shape = x.shape if name == "jac" else x.shape[:-1]

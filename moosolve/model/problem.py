@@ -289,6 +289,8 @@ class Problem:
     def as_it_is_now(self, n_var: int | None = None) -> tuple[Specification, Domain]:
         """What one run of a solver works from. It sees the user's data as it is now."""
         specification = self._specification
+        if self._program is not None:
+            self._program.require_values()
         if self._remembers_data:  # JAX freezes what a function closes over, and `Paired` keeps Jacobians
             specification = replace(specification, functions=self._read_functions())
         return specification, self._domain(n_var)

@@ -30,7 +30,9 @@ MOST_NUMBERS = 4_000_000  # in one batch of points
 def is_possible(model: Model, sweeps: int) -> bool:
     """Whether the next sweep, after so many, keeps to the set and can be afforded."""
     cost = min(model.domain.n, MOST_AXES) * (min(_grid(sweeps), COARSE_GRID) + REFINEMENTS)
-    return not model.domain.sets and cost < MOST_SHARE * model.budget.left
+    domain = model.domain
+    is_plain = domain.set_is_batched and not domain.ball and not any(row.kink or row.equality for row in domain.limits)
+    return is_plain and cost < MOST_SHARE * model.budget.left
 
 
 def sweep(trials: Trials, leader: Sample, span: Array, others: Array, sweeps: int, rng: np.random.Generator) -> bool:
@@ -113,8 +115,9 @@ class _Profiles:
         self.span = span
         self.axes = axes
         x = leader.X[0, axes, None]
-        self.low = np.maximum(domain.lower[axes, None], x - trials.length[axes, None])
-        self.high = np.minimum(domain.upper[axes, None], x + trials.length[axes, None])
+        down, up = np.minimum(domain.linear_rows.room(leader.X[0]), trials.length)[:, axes, None]
+        self.low = np.maximum(domain.lower[axes, None], x - down)
+        self.high = np.minimum(domain.upper[axes, None], x + up)
         self.places = x  # (q, ·)
         self.changes = np.zeros((len(axes), 1, len(span)))  # (q, ·, m)
         self._each = np.arange(len(axes))[:, None]

@@ -25,6 +25,7 @@ ON_BOUND = 1e-9  # in units; an interior-point method stops about this far short
 NEAR_BOUND = 1e-6  # in units; a variable this near a bound has no room to move towards it
 SHORT_STEP = 0.01  # of the solver's unit; the cost is the step's square, so a shorter one loses too many digits
 MOST_RESCALINGS = 3
+OUT_OF_REACH = 1e6  # times the expected length of a step: a bound so far away cannot stop it
 FAR_RANGE = 100.0  # in units; the middle of a wider range says nothing of where the solutions are
 STEP_INSETS = (1e-9, 1e-7, 1e-5)  # of the way to the interior: enough to undo a solver's error, and no more
 START_INSETS = (1e-2, 1.0)  # likewise for a start, which is of no use right beside a pole
@@ -78,22 +79,17 @@ class ConicSolver:
         """The shortest step into the set, which is thought to be ``length`` (k,) units long."""
         from .warm import solve_program
 
-        region = self._scaled_region
+        region = self._domain.region
         n = self._domain.n
         cost = Triplets.diagonal(np.ones(n))
         d = np.full(X.shape, np.nan)
         for i, x in enumerate(X):
-            steps = region.seen_from(np.concatenate([x / self._unit, np.zeros(region.width - n)]))
-            steps = steps.in_units(np.full(region.width, length[i]))
+            steps = region.seen_from(np.concatenate([x, np.zeros(region.width - n)]))
+            steps = steps.in_units(steps.units(length[i] * self._unit), OUT_OF_REACH)
             answer = solve_program(Program(cost, None, np.zeros(region.width), steps), None, self.factoriser)
             if not isinstance(answer, str):
                 d[i] = answer.y[:n] * length[i] * self._unit
         return d
-
-    @cached_property
-    def _scaled_region(self) -> Region:
-        region = self._domain.region
-        return region.in_units(region.units(self._unit))
 
     @cached_property
     def factoriser(self) -> Factoriser:

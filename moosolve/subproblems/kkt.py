@@ -30,7 +30,7 @@ class Factoriser:
         self._places = np.empty(0, int)
 
     def prepared(self, program: Program) -> Callable[[Array], Solver | None]:
-        """A function from the unknowns that are in play (a mask) to a solver for them, or None if there is no minimum."""
+        """A function from a mask of the unknowns in play to a solver for them, or None if there is no minimum."""
         is_dense = program.dense is not None and 2 * len(program.dense) > program.region.width
         return (lambda kept: _dense_solver(program, kept)) if is_dense else self._sparse(program)
 

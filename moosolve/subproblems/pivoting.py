@@ -1,5 +1,7 @@
 """A linear `Program` from the active set of a neighbour, by HiGHS's simplex method."""
 
+from typing import Any
+
 import highspy
 import numpy as np
 
@@ -13,7 +15,7 @@ MOST_PIVOTS = 500  # which cost about as much as an interior-point method
 _STATUSES = np.array(
     [highspy.HighsBasisStatus.kBasic, highspy.HighsBasisStatus.kUpper, highspy.HighsBasisStatus.kLower]
 )
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "presolve": "off",
     "primal_feasibility_tolerance": TOLERANCE,
@@ -29,7 +31,7 @@ def solve_by_pivoting(program: Program, sides: Array) -> Answer | None:
     region = program.region
     width, rows = region.width, region.rows
     A = rows.A.compressed(width)
-    highs = highspy.Highs()
+    highs: Any = highspy.Highs()
     for option, value in _OPTIONS.items():
         highs.setOptionValue(option, value)
     sizes = width, len(rows), A.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize), 0.0

@@ -48,8 +48,8 @@ def solve_program(program: Program, guess: Array | None, factoriser: Factoriser)
     if guess is not None and (answer := warmly([0.0], guess)):
         return answer
     whole = _convexifying_shift(program)
-    shifts = whole / SHIFT_GROWTH ** np.arange(PARTIAL_SHIFTS, -1, -1) if whole else []
-    if guess is not None and whole and (answer := warmly(shifts, guess)):
+    shifts = [whole / SHIFT_GROWTH**k for k in range(PARTIAL_SHIFTS, -1, -1) if whole]
+    if guess is not None and shifts and (answer := warmly(shifts, guess)):
         return answer
     rough = solve_by_interior_points(_shifted(program, whole))
     return rough if isinstance(rough, str) else warmly([0.0, *shifts], rough.sides, rough) or rough
