@@ -42,6 +42,7 @@ class FrontTracer(Method[FrontState]):
     n_points: int
     spacing: str
     max_iter: ClassVar[int | None] = None
+    most_numbers: ClassVar[int] = 200_000_000  # which take about 70 bytes each
     keeps_starts: ClassVar[bool] = False
     revisits_points: ClassVar[bool] = True
     state_type: ClassVar[type] = FrontState

@@ -104,7 +104,7 @@ class Robust(Penalty):
 
 @dataclass(frozen=True)
 class ConvexPenalty(Penalty):
-    """Any convex penalty, written in cvxpy. Each step of each point is then one call of a conic solver.
+    """Any convex penalty, written in cvxpy. A point of a front then takes a few calls of a conic solver.
 
     Parameters
     ----------

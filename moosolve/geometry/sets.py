@@ -179,7 +179,7 @@ class L1Ball(_NormBall):
 
 @dataclass(frozen=True)
 class ConvexSet(Set):
-    """Any convex set, written in cvxpy. Each step of each point is then one call of a conic solver.
+    """Any convex set, written in cvxpy. A point of a front then takes a few calls of a conic solver.
 
     Parameters
     ----------

@@ -39,6 +39,7 @@ class Method(ABC, Generic[S]):
 
     state_type: ClassVar[type]
     max_iter: ClassVar[int | None] = 1000  # None for a method that ends by itself
+    most_numbers: ClassVar[int] = 30_000_000  # points × variables, each of which takes up to 500 bytes
     keeps_starts: ClassVar[bool] = True  # whether row i is always start i
     revisits_points: ClassVar[bool] = False  # whether values are worth keeping from one step to the next
 

@@ -31,7 +31,6 @@ from .loop import Loop
 from .reporting import unevaluated
 from .saving import Saver
 
-MOST_NUMBERS = 200_000_000  # starts × variables
 DEFAULT_TOL = 1e-6
 DEFAULT_CONIC_TOL = 1e-5  # where cvxpy solves the subproblems
 MOVED = 1e-9  # in units: a start that projection changes by more is reported
@@ -99,8 +98,8 @@ def _begin(problem: Problem, method: Method, n_starts: int, options: Options, bu
     """Measure the problem and evaluate the starts, which are brought into the set first."""
     given = _given_starts(options.x0)
     specification, domain = problem.as_it_is_now(None if given is None else given.shape[1])
-    if n_starts * domain.n > MOST_NUMBERS:
-        raise ValueError(f"{n_starts:,} points of {domain.n:,} variables exceed {MOST_NUMBERS:,} numbers")
+    if n_starts * domain.n > method.most_numbers:
+        raise ValueError(f"{n_starts:,} points of {domain.n:,} variables exceed {method.most_numbers:,} numbers")
     seed = options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed
     usual_tol = DEFAULT_TOL if domain.is_batched else DEFAULT_CONIC_TOL
     settings = Settings(method.signature(), int(seed), usual_tol if options.tol is None else options.tol, None)
