@@ -226,3 +226,37 @@ def test_a_budget_is_kept_and_leaves_proven_points(make, share):
     assert front.nfev <= most
     assert front.converged.sum() >= 3
     assert moo.pareto_front(make(), 20, resume=front).converged.sum() == 20
+
+
+def random_portfolio(seed):
+    """In any units, with a covariance that may be singular, and a second objective that may be curved too."""
+    rng = np.random.default_rng(seed)
+    n = int(rng.integers(50, 160))
+    x = cp.Variable(n)
+    roots = [np.vstack([rng.normal(0.05, 0.06, (5, n)), np.diag(rng.uniform(0.05, 0.2, n))]) for _ in range(2)]
+    roots = [roots[0][: rng.choice([0, 20, n + 5, n + 5])], roots[1][: rng.choice([0, 0, n + 5])]]
+    linear = rng.normal(0.06, 0.03, (2, n)) * [[len(roots[0]) == 0], [-1]]
+    low, high = [(0, np.inf), (0, 0.05), (-0.02, 0.1), (0.001, 1)][rng.integers(4)]
+    sectors = 1.0 * (rng.integers(0, 8, n) == np.arange(rng.choice([0, 0, 8]))[:, None])
+    A, floor, cap = np.vstack([np.ones(n), sectors]), [1] + [-np.inf] * len(sectors), [1] + [0.2] * len(sectors)
+    unit, f_unit = 10 ** rng.uniform(-3, 3), 10 ** rng.uniform(-3, 3, 2)
+    problem = moo.Problem(
+        lambda v: f_unit * ([((R @ v) ** 2).sum() / unit**2 for R in roots] + linear @ v / unit),
+        lambda v: f_unit[:, None] * (np.array([2 * (R @ v) @ R for R in roots]) / unit**2 + linear / unit),
+        bounds=[(low * unit, high * unit)] * n,
+        constraints=LinearConstraint(A / unit, floor, cap),
+    )
+    objectives = [
+        size * (c @ x + (cp.sum_squares(R @ x) if len(R) else 0))
+        for size, R, c in zip(f_unit, roots, linear, strict=True)
+    ]
+    return problem, objectives, [x >= low, x <= min(high, 10), cp.sum(x) == 1, A @ x <= cap]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_portfolios_agree_with_cvxpy(seed):
+    problem, objectives, rules = random_portfolio(seed)
+    front = moo.pareto_front(problem, 20)
+    assert front.message == "20 of 20 points converged."
+    assert front.violation.max() < 1e-9
+    assert_on_the_front_of(front, objectives, rules)

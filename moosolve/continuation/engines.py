@@ -6,8 +6,9 @@ from .. import sqp
 from ..model.model import Model
 from ..sqp import Goals, Outcomes
 from ..support.arrays import Array, count
-from . import limited_memory
+from . import critical_line, limited_memory
 from .guide import Engine, Guide
+from .quadratics import Quadratics, are_linear
 
 # Beyond these, batched dense steps are slower than sparse ones:
 MOST_LINEAR_ROWS = 12
@@ -17,6 +18,7 @@ FEW_VARIABLES = 50
 
 MANY_VARIABLES = 500  # from here on, quasi-Newton steps beat conjugate gradients, unless the Hessian is simple
 TOO_MANY_VARIABLES = 50_000  # for a first round of dozens of goals, however simple it is
+MOST_QUADRATIC_VARIABLES = 2000  # whose Hessians take 64 MB
 NUMBERS_PER_BATCH = 4_000_000  # in its Jacobians; the solver's other arrays take some 20 times as much
 
 
@@ -27,11 +29,23 @@ def first_guide(model: Model, x: Array, span: Array) -> Guide:
         return Guide()
     if has_many_constraints(model):
         return Guide(Engine.SPARSE)
+    if _is_like_a_portfolio(model):
+        if are_linear(model):
+            return Guide(Engine.SPARSE)
+        if model.m == 2 and domain.n <= MOST_QUADRATIC_VARIABLES and (quadratics := Quadratics.measured(model)):
+            return Guide(Engine.QUADRATIC, quadratics=quadratics)
     is_a_plain_box = not (domain.sets or domain.penalties or model.nonlinear)
     may_be_better = is_a_plain_box and domain.n >= MANY_VARIABLES and not model.lacks_gradients
     if may_be_better and (domain.n >= TOO_MANY_VARIABLES or not limited_memory.has_a_simple_hessian(model, x, span)):
         return Guide(Engine.LIMITED_MEMORY)
     return Guide()
+
+
+def _is_like_a_portfolio(model: Model) -> bool:
+    """Whether it has a Jacobian, not few variables, and linear rows alone."""
+    domain = model.domain
+    has_only_rows = domain.limits and not (domain.ball or domain.penalties or any(row.kink for row in domain.limits))
+    return bool(has_only_rows and domain.n >= FEW_VARIABLES and not (model.nonlinear or model.lacks_gradients))
 
 
 def has_many_constraints(model: Model) -> bool:
@@ -52,13 +66,15 @@ def for_exploring(model: Model, guide: Guide) -> Guide:
 
 def capacity(model: Model, guide: Guide) -> int:
     """How many goals are solved at once."""
-    if guide.engine is not Engine.BATCHED:
+    if guide.engine not in (Engine.BATCHED, Engine.QUADRATIC):
         return 1
     return max(NUMBERS_PER_BATCH // ((model.m + len(model.equality) + len(model.domain.limits)) * model.domain.n), 1)
 
 
 def solve(model: Model, goals: Goals, span: Array, tol: float, guide: Guide) -> tuple[Outcomes, Guide]:
     """Where so many goals end, and the guide for the next."""
+    if guide.quadratics is not None:
+        return critical_line.solve(model, goals, span, tol, guide.quadratics), guide
     if guide.engine is Engine.BATCHED:
         return sqp.solve(model, goals, span, tol), guide
     if guide.engine is Engine.LIMITED_MEMORY:

@@ -5,6 +5,7 @@ from enum import Enum
 
 from ..support.arrays import Array, norm
 from .lagrangian import Lagrangian
+from .quadratics import Quadratics
 
 LANDMARKS = 8  # the first goals, which outline the front; their warm starts are kept, with the latest
 
@@ -12,6 +13,7 @@ LANDMARKS = 8  # the first goals, which outline the front; their warm starts are
 class Engine(Enum):
     BATCHED = "batched"
     LIMITED_MEMORY = "limited memory"
+    QUADRATIC = "quadratic"
     SPARSE = "sparse"
     CONVEX = "convex"
 
@@ -32,6 +34,12 @@ class Guide:
     warm: tuple[WarmStart, ...] = ()
     lagrangian: Lagrangian | None = None
     diagonals: Array | None = None  # (m, n): the sizes of the Hessians' rows, where those would be too large
+    quadratics: Quadratics | None = None
+
+    @property
+    def is_convex(self) -> bool:
+        """Whether the problem is known to have no local fronts."""
+        return self.engine in (Engine.QUADRATIC, Engine.CONVEX)
 
     def nearest(self, F: Array, span: Array) -> WarmStart | None:
         """The warm start for a goal whose start has these values (m,)."""

@@ -54,7 +54,7 @@ class Planning:
         if state.is_thrifty and self._must_explore(state):
             return self._exploring(state)
         has_only_its_ends = state.is_thrifty and state.record.rounds == 1
-        if has_only_its_ends and not (model.domain.program or self._doubts_units(state, None)):
+        if has_only_its_ends and not (state.guide.is_convex or self._doubts_units(state, None)):
             return self._scouting(state)
         kind = self._due_stint(state)
         if state.round.moving and self._waits(state, kind):
