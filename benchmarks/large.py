@@ -110,13 +110,16 @@ def bounded():
             case = applications.dose(beamlets, blur, SEED)
             seconds, front = timed(lambda: moo.pareto_front(case.problem(), POINTS), 3, False)
             cells = [f"{beamlets:,}" + ", overlapping" * bool(blur), f"{ms(seconds)}, {front.njev:,}"]
+            fronts = []
             for options in (TIGHT, {}):
                 peer, (F, calls) = timed(lambda: scipy_sweep(case, POINTS, "L-BFGS-B", **options), 3, False)
                 cells.append(f"{ms(peer)}, {calls:,}")
-            yield [*cells, *_quality(front, F)]
+                fronts.append(F)
+            by_volume = moo.pareto_front(case.problem(), POINTS, spacing="hypervolume")
+            yield [*cells, *_quality(front, fronts[0]), _quality(by_volume, fronts[0])[1]]
 
     header = ["Beamlets", "moosolve: time, gradients", "L-BFGS-B, as accurate", "L-BFGS-B, by default"]
-    report.table("large-bounded", [*header, "Converged", "Hypervolume gained"], rows())
+    report.table("large-bounded", [*header, "Converged", "Hypervolume gained", "The same, spaced for it"], rows())
 
 
 _MILLION = """

@@ -81,15 +81,15 @@ def test_units_do_not_matter(unit):
     np.testing.assert_allclose(front.X[:, 0] / unit, front.X[:, 1] / unit, atol=1e-5)
 
 
-@pytest.mark.parametrize("m", [2, 3])
-def test_a_knapsack_has_the_front_that_enumeration_finds(m):
+@pytest.mark.parametrize(("m", "unit"), [(2, 1), (2, 2.0**-27), (2, 2.0**23), (3, 1)])
+def test_a_knapsack_has_the_front_that_enumeration_finds(m, unit):
     *values, size = np.random.default_rng(m).integers(10, 100, (m + 1, 8))
     x = cp.Variable(8, boolean=True)
-    front = moo.pareto_front(moo.Problem.from_cvxpy([cp.Maximize(v @ x) for v in values], [size @ x <= 200]), 40)
+    front = moo.pareto_front(moo.Problem.from_cvxpy([cp.Maximize(unit * v @ x) for v in values], [size @ x <= 200]), 40)
     every = np.array(list(itertools.product([0, 1], repeat=8)))
     F = every[every @ size <= 200] @ np.transpose(values)
     best = {tuple(f) for f in F if not ((F >= f).all(axis=1) & (F > f).any(axis=1)).any()}
-    assert {tuple(f) for f in front.F} == best
+    assert {tuple(f) for f in front.F / unit} == best
     assert front.converged.all()
     assert np.isin(front.X, [0, 1]).all()
 
@@ -114,6 +114,32 @@ def test_each_run_sees_the_present_values_of_parameters():
         assert moo.pareto_front(problem, 5).X.max() == pytest.approx(far.value, abs=1e-4)
 
 
+def test_resuming_with_other_parameters_is_refused():
+    x, far = cp.Variable(), cp.Parameter(value=1.0)
+    problem = minimising([x, -x], [x >= 0, x <= far])
+    early = moo.pareto_front(problem, 5, max_iter=1)
+    far.value = 2.0
+    with pytest.raises(ValueError, match="parameters have other values"):
+        moo.pareto_front(problem, 5, resume=early)
+
+
+def test_a_surface_is_covered_from_its_middle_to_its_boundary():
+    x = cp.Variable(3)
+    front = moo.pareto_front(minimising(list(x), [cp.norm(x) <= 1]), 60)
+    octant = -np.abs(np.random.default_rng(0).standard_normal((2000, 3)))
+    octant /= np.linalg.norm(octant, axis=1, keepdims=True)
+    assert np.linalg.norm(octant[:, None] - front.F, axis=2).min(axis=1).max() < 0.25
+
+
+def test_objectives_that_share_their_minimiser_leave_the_others_end():
+    (fit, size), _ = lasso()
+    (w,) = size.variables()
+    objectives = [cp.norm(fit.args[0]), size, cp.norm_inf(w)]
+    front = moo.pareto_front(minimising(objectives), 20)
+    assert front.message == "20 of 20 points converged."
+    assert_on_the_front_of(front, objectives, [])
+
+
 def test_a_named_solver_is_used(monkeypatch):
     objectives, rules = applications.schedule(4).in_cvxpy()
     used, solve = set(), cp.Problem.solve
@@ -134,6 +160,7 @@ x, whole = cp.Variable(2), cp.Variable(2, integer=True)
         (lambda: minimising([whole[0], whole[1]], [whole >= 0.2, whole <= 0.8]), "infeasible"),
         (lambda: minimising([x[0], -x[1]], [x >= 1], names=["cost", "gain"]), "gain is unbounded"),
         (lambda: minimising([whole[0], -whole[1]], [whole >= 1]), "f2 is unbounded"),
+        (lambda: minimising([x[0], -cp.log1p(x[0])], [x >= 0]), "f2 is unbounded"),
         (lambda: minimising([x[0], cp.sqrt(x[1])]), "objective 1 to be convex"),
         (lambda: minimising([x[0], x[1]], [cp.norm(x) >= 1]), "constraint 0 to be convex"),
         (lambda: moo.Problem.from_cvxpy([x[0], x[1]]), "cp.Minimize"),

@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.optimize import LinearConstraint, NonlinearConstraint, linprog, lsq_linear, minimize
+from scipy.optimize import LinearConstraint, NonlinearConstraint, linprog, lsq_linear, minimize, rosen, rosen_der
 
 import moosolve as moo
 from benchmarks import applications
@@ -260,3 +260,73 @@ def test_portfolios_agree_with_cvxpy(seed):
     assert front.message == "20 of 20 points converged."
     assert front.violation.max() < 1e-9
     assert_on_the_front_of(front, objectives, rules)
+
+
+def test_a_portfolio_takes_one_jacobian_for_each_variable_and_about_one_for_each_point():
+    problem = random_portfolio(1)[0]
+    assert moo.pareto_front(problem, 100).njev < problem.n_var + 150
+
+
+def test_a_function_that_only_looks_quadratic_is_judged_by_its_own_gradients():
+    """The bump lies between the ends of the front, and away from where the Hessians are measured."""
+    n = 60
+    risk, mean = np.linspace(1, 4, n), np.linspace(0, 1, n)
+
+    def bump(x):
+        return max(0.01 - ((x[-3:] - 0.15) ** 2).sum(), 0.0)
+
+    def jac(x):
+        return [2 * risk * x - np.r_[np.zeros(n - 3), 400 * bump(x) * (x[-3:] - 0.15)], -mean]
+
+    problem = moo.Problem(
+        lambda x: [risk @ x**2 + 100 * bump(x) ** 2, -mean @ x], jac, n_var=n, constraints=moo.Simplex()
+    )
+    front = moo.pareto_front(problem, 30)
+    assert any(bump(x) > 0 for x in front.X[front.converged])
+    assert moo.minimize(problem, "mgda", x0=front[front.converged], max_iter=0).converged.all()
+
+
+@pytest.mark.parametrize(("high", "size", "decades"), [(1e12, 1, 0), (None, 1e-9, 0), (None, 1e7, 0), (None, 1, 4)])
+def test_a_linear_program_takes_its_units_from_its_rows(high, size, decades):
+    rng = np.random.default_rng(0)
+    A = sparse.random(60, 80, 0.05, rng=rng) + sparse.eye(60, 80)
+    costs, b, unit = rng.uniform(1, 10, (2, 80)), rng.uniform(1, 5, 60), size * 10 ** rng.uniform(-decades, decades, 80)
+    rows = LinearConstraint(A @ sparse.diags(size / unit), size * b)
+    problem = moo.Problem(lambda x: costs @ (x / unit), lambda x: costs / unit, bounds=(0, high), constraints=rows)
+    front = moo.pareto_front(problem, 10)
+    z = cp.Variable(80, nonneg=True)
+    assert front.message == "10 of 10 points converged."
+    assert_on_the_front_of(front, list(costs @ z), [A @ z >= b])
+
+
+def test_a_linear_program_in_a_box_takes_few_evaluations():
+    costs = np.random.default_rng(0).uniform(1, 2, (2, 300)) * [[1], [-1]]
+    front = moo.pareto_front(moo.Problem(lambda x: costs @ x, lambda x: costs, bounds=[(0, 1)] * 300), 15)
+    assert front.converged.all()
+    assert front.nfev < 200
+
+
+def test_infinite_slopes_in_many_variables_take_few_evaluations():
+    price, value = np.random.default_rng(0).uniform(1, 2, (2, 600))
+    problem = moo.Problem(
+        lambda x: [price @ x, -value @ np.sqrt(x)], lambda x: [price, -value / 2 / np.sqrt(x)], bounds=[(0, 1)] * 600
+    )
+    front = moo.pareto_front(problem, 10)
+    assert front.converged.all()
+    assert front.nfev < 1000
+
+
+def test_a_badly_conditioned_valley_is_followed_to_its_end():
+    problem = moo.Problem(
+        lambda x: [rosen(x), (x + 0.5) @ (x + 0.5)], lambda x: [rosen_der(x), 2 * x + 1], bounds=[(-2, 2)] * 500
+    )
+    assert moo.pareto_front(problem, 2, max_iter=1).F[0, 0] < 4  # its two local minima are 0 and 3.99
+
+
+def test_zeros_are_exact_under_many_rows():
+    y = np.random.default_rng(0).normal(size=60) + np.linspace(-3, 3, 60)
+    rise = LinearConstraint(sparse.eye(59, 60, 1) - sparse.eye(59, 60), 0, 0.5)
+    problem = moo.Problem([lambda x: (x - y) @ (x - y), None], penalty=[None, moo.L1()], constraints=rise)
+    X = moo.pareto_front(problem, 8).X
+    assert (X[-1] == 0).all()
+    assert ((X == 0) | (np.abs(X) > 1e-8)).all()

@@ -2,7 +2,8 @@
 
 Like `sqp`, it knows nothing of fronts. An `Engine` is chosen once, by the problem's form:
 
-- `sparse_sqp` for many constraints, and for sets and penalties that are written in cvxpy;
+- `sparse_sqp` for many constraints, for linear programs, and for sets and penalties that are written in cvxpy;
+- `critical_line` for two convex quadratics under a few linear rows;
 - `limited_memory` for many variables within bounds;
 - `convex` for a whole problem that is written in cvxpy.
 """

@@ -24,27 +24,37 @@ from .subproblem import LEAST_AUGMENTATION, Subproblem
 from .target import Target, earned
 
 MOST_STEPS = 8
+FARTHEST = 1e11  # in the units that the constraints suggest
 DISCRETE_AUGMENTATION = 1e-4  # a mixed-integer solver's tolerances are looser
 
 
 def minimisers(model: Model) -> tuple[Array, Guide]:
     """Each objective's (m, n), and the guide that they leave. Here a problem shows itself infeasible or unbounded."""
     m = model.m
+    assert model.domain.program is not None
+    sizes = model.domain.program.sizes()
     X = []
     guide = Guide(Engine.CONVEX)
     for i, name in enumerate(model.specification.names_of(m)):
         goal = Goals.new(np.empty((1, 0)), m, only(np.array([i]), m), reference=0.0, augmentation=0.0)
-        target = Target.of(model, goal, np.zeros(m), np.ones(m))
+        target = Target.of(model, goal, np.zeros(m), sizes)
         found = _directly(model, target, settings.SAFETY, None) or _through_cvxpy(model, target)
         if found == "infeasible":
             raise ValueError(EMPTY)
-        if found == "unbounded":
+        if found == "unbounded" or (isinstance(found, _Found) and _has_run_away(model, found)):
             raise Unbounded(f"the front has no end, because {name} is unbounded: add constraints")
         if isinstance(found, str):
-            raise ValueError(f"the solver failed to minimise {name}: rescale the problem, or name another solver")
+            raise ValueError(f"the solver failed to minimise {name}: if that has a minimum, rescale the problem")
         X.append(found.x)
         guide = guide.with_warm(found.warm)
     return np.array(X), guide
+
+
+def _has_run_away(model: Model, found: _Found) -> bool:
+    """A conic solver cannot prove that an objective such as −log x is unbounded. It stops very far out."""
+    if found.warm is None or not model.subproblems.form.region.cones.kinds:
+        return False
+    return np.abs(found.warm.z).max() > FARTHEST
 
 
 def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> tuple[Outcomes, Guide]:

@@ -72,7 +72,7 @@ def _answers(solver: _ActiveSets, goals: Goals, rows: Scalarisation, span: Array
     guesses = np.where(goals.weights > 0, goals.weights * span, 1.0) * rows.is_term
     found: list[int] = []
     answers: list[_Answers] = []
-    for i in np.flatnonzero(is_plain):
+    for i in np.flatnonzero(is_plain).tolist():
         is_adjacent = found and norm((goals.reference[i] - goals.reference[found[-1]]) / span) < ADJACENT
         start = answers[-1].Z[0] if is_adjacent else goals.X[i] / unit
         tolerance = np.inf if is_an_end[i] else rows.tolerance[i]

@@ -29,23 +29,23 @@ def first_guide(model: Model, x: Array, span: Array) -> Guide:
         return Guide()
     if has_many_constraints(model):
         return Guide(Engine.SPARSE)
-    if _is_like_a_portfolio(model):
-        if are_linear(model):
+    if _is_a_polytope_with_a_jacobian(model) and domain.n >= FEW_VARIABLES:
+        if domain.n < TOO_MANY_VARIABLES and are_linear(model):
             return Guide(Engine.SPARSE)
-        if model.m == 2 and domain.n <= MOST_QUADRATIC_VARIABLES and (quadratics := Quadratics.measured(model)):
+        is_like_a_portfolio = domain.limits and model.m == 2 and domain.n <= MOST_QUADRATIC_VARIABLES
+        if is_like_a_portfolio and (quadratics := Quadratics.measured(model)):
             return Guide(Engine.QUADRATIC, quadratics=quadratics)
     is_a_plain_box = not (domain.sets or domain.penalties or model.nonlinear)
     may_be_better = is_a_plain_box and domain.n >= MANY_VARIABLES and not model.lacks_gradients
-    if may_be_better and (domain.n >= TOO_MANY_VARIABLES or not limited_memory.has_a_simple_hessian(model, x, span)):
+    if may_be_better and (domain.n >= TOO_MANY_VARIABLES or limited_memory.suits(model, x, span)):
         return Guide(Engine.LIMITED_MEMORY)
     return Guide()
 
 
-def _is_like_a_portfolio(model: Model) -> bool:
-    """Whether it has a Jacobian, not few variables, and linear rows alone."""
+def _is_a_polytope_with_a_jacobian(model: Model) -> bool:
     domain = model.domain
-    has_only_rows = domain.limits and not (domain.ball or domain.penalties or any(row.kink for row in domain.limits))
-    return bool(has_only_rows and domain.n >= FEW_VARIABLES and not (model.nonlinear or model.lacks_gradients))
+    has_kinks = domain.penalties or any(row.kink for row in domain.limits)
+    return not (has_kinks or domain.ball or model.nonlinear or model.lacks_gradients)
 
 
 def has_many_constraints(model: Model) -> bool:

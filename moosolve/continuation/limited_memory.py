@@ -30,7 +30,13 @@ SHORTEST = 1e-10  # share of a step
 AFTER_REFUSAL = 0.3  # of the estimate at which the certificate has refused a point: where it is asked again
 
 
-def has_a_simple_hessian(model: Model, x: Array, span: Array) -> bool:
+def suits(model: Model, x: Array, span: Array) -> bool:
+    """Not with a simple Hessian, nor with infinite slopes at the lower bounds, as of √x, on which it would crawl."""
+    corner = np.where(model.domain.lower > -np.inf, model.domain.lower, x)
+    return not (np.isinf(model.raw_jacobian(corner[None])).any() or _has_a_simple_hessian(model, x, span))
+
+
+def _has_a_simple_hessian(model: Model, x: Array, span: Array) -> bool:
     """Whether it has so few distinct eigenvalues that conjugate gradients end at once. This is Arnoldi's process."""
     probes = _Probes(model, x)
     basis = generic_direction(len(x))[None] / norm(generic_direction(len(x)))

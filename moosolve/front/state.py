@@ -13,6 +13,7 @@ from ..status import Status
 from ..support.arrays import Array
 from .archive import Archive, best_rows
 from .curve import Curve, CurveState
+from .dear_surface import DearSurface
 from .ends import Ends
 from .exploration import Exploration
 from .finds import as_points, trimmed
@@ -125,7 +126,8 @@ class FrontState:
             return None
         if m == 2:
             return Curve(solved, self.curve, spacing)
-        return Surface(solved, self.surface, spacing, self.least_span, self.guide.engine is not Engine.BATCHED)
+        kind = Surface if self.guide.engine is Engine.BATCHED else DearSurface
+        return kind(solved, self.surface, spacing, self.least_span)
 
     def holes(self, n_points: int, spacing: str) -> int:
         """The wide intervals of a curve in which goals have failed, without showing that it has a gap."""

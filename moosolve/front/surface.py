@@ -23,7 +23,7 @@ from .archive import Archive, dominated, scaled
 from .hypervolume import climb, greedy_by_volume
 from .purposes import Purpose
 from .seeding import NEAR_RADIUS
-from .spreading import DISTINCT, completed, evenly, farthest_first, nearest, tour
+from .spreading import DISTINCT, completed, evenly, farthest_first, nearest
 
 RESOLUTION = 60  # a front is mapped as for this many points, even if fewer are wanted
 DENSITY = 20  # points in the cloud for each point of the answer
@@ -51,11 +51,6 @@ EXTRAPOLATED = 0.5  # the share of the mixtures that point away from the neighbo
 NEARLY_FEASIBLE = 0.02  # of a constraint's spread over the candidates
 MOSTLY_PROVEN = 0.8  # with this share certified, the others can be passed over
 
-# Where goals are dear:
-DEAR_GROWTH = 3  # rounds
-DEAR_OUTLIERS = 0.1  # in each, as a share of the points
-DEAR_TOLERANCE, DEAR_NEAR = 0.1, 0.35  # of the spacing: how near a goal must come, and a known point to be kept
-
 
 class Stage(Enum):
     GROWING = "growing"
@@ -71,15 +66,9 @@ class SurfaceState:
 
 
 class Surface:
-    """An archive of two points or more, with its neighbourhoods. No range is taken to be below ``least_span``.
+    """An archive of two points or more, with its neighbourhoods. No range is taken to be below ``least_span``."""
 
-    Where goals are dear, a mixture is not evaluated: that of the values stands for it, and a goal aims there.
-    """
-
-    def __init__(
-        self, archive: Archive, state: SurfaceState, spacing: str, least_span: Array, is_dear: bool = False
-    ) -> None:
-        self.is_dear = is_dear
+    def __init__(self, archive: Archive, state: SurfaceState, spacing: str, least_span: Array) -> None:
         self.archive = archive
         self.X = archive.points.X
         self.state = state
@@ -98,8 +87,6 @@ class Surface:
         """The next goals, if any, and the objectives' ranges to solve them in."""
         state = changed(self.state, rounds=self.state.rounds + 1)
         resolution = max(n_points, RESOLUTION)
-        if self.is_dear and state.stage is not Stage.DONE:
-            return self._aimed(state, n_points, rng)
         if state.stage is Stage.GROWING:
             goals, widening = self._growth(model, rng, resolution)
             return goals, state, self.span * widening
@@ -111,13 +98,6 @@ class Surface:
     def review(self, after: Archive) -> SurfaceState:
         """Stop growing once a round adds little, and placing once the points have landed."""
         state = self.state
-        if self.is_dear:
-            is_growing = state.stage is Stage.GROWING
-            return (
-                state
-                if is_growing and state.rounds < DEAR_GROWTH
-                else SurfaceState(Stage.PLACING if is_growing else Stage.DONE, 0, state.wanted)
-            )
         Z = self._scaled(after.points.F)
         novelty = nearest(self.Z, Z)[0][:, 0]
         spacing = np.quantile(nearest(self.Z, self.Z, 2)[0][:, -1], SPACING_QUANTILE)
@@ -130,28 +110,6 @@ class Surface:
             if (nearest(Z, self._scaled(state.wanted))[0] > MISSED * spacing).mean() > MISSED_SHARE:
                 return state
         return changed(state, stage=Stage.DONE)
-
-    def _aimed(
-        self, state: SurfaceState, n_points: int, rng: np.random.Generator
-    ) -> tuple[list[Goals], SurfaceState, Array]:
-        """Goals at the most novel mixtures, within the known front and beyond it, or at those of the best answer."""
-        is_growing = state.stage is Stage.GROWING
-        corners, w, Z, _ = self._mixing(rng, DENSITY * max(n_points, RESOLUTION), EXTRAPOLATED * is_growing)
-        if is_growing:
-            rows = farthest_first(Z, self.Z, max(int(DEAR_OUTLIERS * n_points), 2 * self.m), LEAST_NOVELTY)
-        else:
-            cloud = np.vstack([self.Z, Z])
-            chosen = self._chosen(cloud, n_points, rng)
-            state = changed(state, wanted=self.ideal + self.span * cloud[chosen])
-            rows = chosen[chosen >= len(self.Z)] - len(self.Z)
-            rows = rows[nearest(self.Z, Z[rows])[0][:, 0] > DEAR_NEAR * _spacing(cloud[chosen])]
-        rows = rows[tour(Z[rows])]
-        inside = np.maximum(w[rows], 0.0)
-        X = self._mixed(corners[rows], inside / inside.sum(axis=1, keepdims=True))
-        reference = self.ideal + self.span * Z[rows]
-        tolerance = DEAR_TOLERANCE * _spacing(Z[rows]) if len(rows) > 1 else 0.0
-        goals = Goals.new(X, self.m, reference=reference, tolerance=tolerance, label=Purpose.PLACEMENT)
-        return [goals] if len(rows) else [], state, self.span
 
     def _chosen(self, Z: Array, n_points: int, rng: np.random.Generator) -> Array:
         """The rows of a cloud, which begins with the known points, that make the best answer."""
@@ -264,10 +222,6 @@ class Surface:
     def _descents(self, X: Array, Z: Array, purpose: Purpose) -> Goals:
         curvature = self.archive.curvature.take(nearest(self.Z, Z)[1][:, 0])
         return Goals.new(X, self.m, tolerance=np.inf, radius=NEAR_RADIUS, label=purpose, curvature=curvature)
-
-
-def _spacing(Z: Array) -> float:
-    return float(np.median(nearest(Z, Z, 2)[0][:, -1]))
 
 
 def _presentable(Z: Array, points: Points, n_points: int) -> Array:

@@ -24,7 +24,7 @@ from ..support.arrays import Array, changed, count
 from . import seeding
 from .choice import spread_rows
 from .descending import solver_step
-from .ends import with_polished_ends
+from .ends import Ends, with_polished_ends
 from .planning import Planning
 from .polishing import has_holes
 from .remarks import remark
@@ -88,7 +88,9 @@ class FrontTracer(Method[FrontState]):
         require_finite(model, seeds.points.F)
         size = np.full(model.domain.n, np.abs(X).max() or 1.0)  # which only tells whether two points differ
         model = model.calibrated(replace(model.calibration, unit=size))
-        return FrontState.seeded(seeding.usable(seeds), model, iteration=0, guide=guide)
+        state = FrontState.seeded(seeding.usable(seeds), model, iteration=0, guide=guide)
+        ranges = np.maximum(state.spread, np.ptp(state.seeds.points.F, axis=0))  # no minimiser is an outlier
+        return changed(state, spread=ranges, span=ranges, ends=Ends.unknown(ranges))
 
     def advance(self, run: Run, state: FrontState) -> FrontState:
         model = run.model.calibrated(state.calibration)

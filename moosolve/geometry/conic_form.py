@@ -81,13 +81,17 @@ class Region:
         lows, highs = np.concatenate([self.low, low]), np.concatenate([self.high, high])
         return Region(lows, highs, LinearRows.join([self.rows, rows]), self.cones)
 
-    def units(self, known: Array) -> Array:
-        """Units for all the variables, given those of the first, in which the entries of each row are alike in size.
+    def units(self, known: Array, is_fixed: Array | None = None) -> Array:
+        """Units for all the variables, in which the entries of each row are alike in size.
 
-        This is Curtis and Reid's scaling (1972), by alternating means of logarithms. A row's limit is one more entry.
+        Those of the first are given, and stay unless a mask says which do. This is Curtis and Reid's scaling (1972), by
+        alternating means of logarithms. A row's limit is one more entry.
         """
         n = len(known)
-        if n == self.width:
+        is_sought = np.concatenate(
+            [np.zeros(n, bool) if is_fixed is None else ~is_fixed, np.arange(n, self.width + 1) < self.width]
+        )
+        if not count(is_sought):
             return known
         rows = self.rows
         limits = np.concatenate([np.where(np.isfinite(rows.ceiling), rows.ceiling, rows.floor), self.cones.offset])
@@ -102,10 +106,19 @@ class Region:
         in_column = np.maximum(np.bincount(A.column, minlength=self.width + 1), 1)
         log_unit = np.zeros(self.width + 1)
         log_unit[:n] = np.log(known)
+        is_sought &= np.bincount(A.column, minlength=self.width + 1) > 0
+
+        def from_the_rows_mean(entries: Array) -> Array:
+            return entries - (A.row_sums(entries) / in_row)[A.row]
+
+        together = from_the_rows_mean(1.0 * is_sought[A.column])  # means alone would find a common factor slowly
         for _ in range(SCALING_PASSES):
-            row_size = A.row_sums(size + log_unit[A.column]) / in_row
-            log_unit[n:-1] = (np.bincount(A.column, row_size[A.row] - size, self.width + 1) / in_column)[n:-1]
-        return np.concatenate([known, np.exp(log_unit[n:-1])])
+            log_unit -= (
+                is_sought * (from_the_rows_mean(size + log_unit[A.column]) @ together) / (together @ together or 1)
+            )
+            errors = from_the_rows_mean(size + log_unit[A.column])
+            log_unit -= is_sought * np.bincount(A.column, errors, self.width + 1) / in_column
+        return np.where(is_sought[:-1], np.exp(log_unit[:-1]), np.concatenate([known, np.ones(self.width - n)]))
 
 
 @dataclass(frozen=True, eq=False)

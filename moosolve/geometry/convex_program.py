@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..support.arrays import Array
+from ..support.arrays import Array, generic_direction
 from . import conic_form
 from .conic_form import ConicForm
 from .expressions import atom_domains
@@ -92,6 +92,18 @@ class ConvexProgram:
         for part in [*self.objectives, *self.rules]:
             if missing := [each.name() for each in part.parameters() if each.value is None]:
                 raise ValueError(f"the cvxpy parameter {missing[0]} has no value")
+
+    def sizes(self) -> Array:
+        """A first guess (m,) of the objectives' ranges: their changes between two generic points near 0."""
+        x = (1 + generic_direction(len(self.is_integer))) / 2
+        change = np.abs(self(x) - self(x / 2))
+        return np.where((change > 0) & (change < np.inf), change, 1.0)
+
+    @property
+    def parameters(self) -> Array:
+        """Their present values, side by side."""
+        found = [each for part in [*self.objectives, *self.rules] for each in part.parameters()]
+        return np.concatenate([[], *(np.ravel(_dense(each.value)) for each in found)])
 
     def form(self) -> ConicForm:
         """With the parameters' present values. Quadratic objectives stay so, unless there are cones anyway."""

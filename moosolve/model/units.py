@@ -3,11 +3,12 @@
 Each variable is moved by steps that differ by decades. An objective *turns* where a longer step stops paying. The
 points at which the objectives turn give a first payoff table, and so each objective's range. A variable's unit is
 then the step that changes some objective by its range. Only measured values are compared, so nothing is assumed
-about how fast a function grows.
+about how fast a function grows. Where no objective turns, as in a linear program, the rows tell the units.
 """
 
 import numpy as np
 
+from ..geometry.conic_form import Region
 from ..geometry.domain import Domain
 from ..support.arrays import Array, clip, count, generic_direction, largest
 from .model import Model
@@ -57,9 +58,11 @@ def measured_unit(model: Model, x: Array, wanted: Array, trusts_ranges: bool = T
     if not np.isfinite(ladder.f).all():
         return model.unit
     ranges = _ranges(ladder)
-    if not count(ranges):
-        return model.unit
-    measured = _steps_that_matter(ladder, ranges) @ np.abs(ladder.directions)
+    if count(ranges):
+        measured = _steps_that_matter(ladder, ranges) @ np.abs(ladder.directions)
+    else:
+        rows = Region(np.full(domain.n, -np.inf), np.full(domain.n, np.inf), domain.linear_rows)
+        measured = rows.units(model.unit, is_fixed=~(wanted & doubtful(domain)))
 
     has_range = trusts_ranges & (model.unit == np.where(domain.bounded, domain.scale, np.nan))
     too_large = measured * np.where(has_range, WIDE, TOLERANCE) < model.unit

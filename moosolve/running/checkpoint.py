@@ -35,6 +35,7 @@ class Settings:
     paid: Entries | None = None  # the values that the run may ask for again
     forgotten: int = 0  # the number of those that it had before
     is_exhausted: bool = False  # whether max_eval has ended it
+    parameters: Array | None = None  # of a problem in cvxpy
 
 
 @dataclass(frozen=True)

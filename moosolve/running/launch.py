@@ -103,6 +103,8 @@ def _begin(problem: Problem, method: Method, n_starts: int, options: Options, bu
     seed = options.seed.integers(2**63) if isinstance(options.seed, np.random.Generator) else options.seed
     usual_tol = DEFAULT_TOL if domain.is_batched else DEFAULT_CONIC_TOL
     settings = Settings(method.signature(), int(seed), usual_tol if options.tol is None else options.tol, None)
+    if domain.program is not None:
+        settings = replace(settings, parameters=domain.program.parameters)
 
     def snapshot() -> Result:
         result = unevaluated(np.empty((0, domain.n)) if given is None else given, specification, budget)

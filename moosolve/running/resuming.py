@@ -54,6 +54,9 @@ def require_same_problem(model: Model, earlier: Result, checked: Result, setting
     allowed = earlier.violation + SAME_VIOLATION * model.unit.max()
     if (model.subproblems.violation(earlier.X) > allowed).any():
         raise _refusal("its points lie outside this problem's set")
+    program = model.domain.program
+    if program and settings.parameters is not None and not np.array_equal(program.parameters, settings.parameters):
+        raise _refusal("this problem's parameters have other values")
     m = model.m
     if m != earlier.F.shape[1]:
         raise _refusal("this problem has another number of objectives")

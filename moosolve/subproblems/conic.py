@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..geometry.clarabel import solve_checked
-from ..geometry.conic_form import Region
 from ..geometry.domain import Domain
 from ..geometry.program import Program
 from ..geometry.sets import EMPTY
@@ -98,6 +97,8 @@ class ConicSolver:
         return Factoriser()
 
     def landed(self, x: Array) -> Array:
+        for weight, center in filter(None, self._domain.kinks):
+            x = np.where((weight > 0) & (np.abs(x - center) < ON_BOUND * self._unit), center, x)
         x = _snapped(x, self._domain.lower, self._domain.upper, self._unit)
         is_undefined = self._domain.is_restricted and not self.is_defined(x[None])[0]
         return self.drawn_inside(x[None], STEP_INSETS)[0] if is_undefined else x

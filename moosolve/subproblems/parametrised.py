@@ -20,10 +20,11 @@ class Parametrised:
         m = len(program.objectives)
         self._program = program
         self._blend, self._ceiling, self._share = cp.Parameter((m, m)), cp.Parameter(m), cp.Parameter(m)
+        self._factor = cp.Parameter(m, nonneg=True)  # of each objective, since solvers' tolerances are absolute
         self._level = cp.Variable()
         bounds = cp.Variable(m)
         self._rows = self._blend @ bounds <= self._ceiling + self._share * self._level
-        above = [f <= bounds[i] for i, f in enumerate(program.objectives)]
+        above = [self._factor[i] * f <= bounds[i] for i, f in enumerate(program.objectives)]
         self._problem = cp.Problem(cp.Minimize(self._level), [self._rows, *above, *program.rules])
         self._options: dict = {"solver": program.solver}
         if program.solver is None and program.is_discrete and program.is_linear:
@@ -34,8 +35,9 @@ class Parametrised:
     def solve(self, blend: Array, reference: Array, is_term: Array, is_limit: Array) -> Outcome:
         import cvxpy as cp
 
-        self._blend.value = MAGNIFIED * blend * (is_term | is_limit)[:, None]
-        self._ceiling.value = self._blend.value @ reference
+        self._factor.value = MAGNIFIED * np.diag(blend)
+        self._blend.value = blend / np.diag(blend) * (is_term | is_limit)[:, None]
+        self._ceiling.value = self._blend.value @ (self._factor.value * reference)
         self._share.value = 1.0 * is_term
         with warnings.catch_warnings(action="ignore"):  # "inaccurate" shows in the criticality
             try:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Solution", "Subproblems"]
 
-SOLVER_ERROR = 1e-7  # in units
+SOLVER_ERROR = 1e-7  # of a point's size, or of a row's limit
 LINEAR_STEP = 1e8  # a proximal step this many radii long solves the linear subproblem over a ball
 
 
@@ -81,17 +81,17 @@ class Subproblems:
 
     def holds(self, x: Array) -> bool:
         """Whether a solver's point (n,) is within its error of the linear rows."""
-        return bool(
-            self._linear_rows.excess(x / self.unit).max(initial=0.0)
-            <= SOLVER_ERROR * max(np.abs(x / self.unit).max(), 1.0)
-        )
+        rows, z = self._linear_rows, x / self.unit
+        limit = np.minimum(np.abs(rows.floor), np.abs(rows.ceiling))
+        size = np.maximum(np.abs(z).max(), np.where(limit > 0, limit, 1.0))
+        return bool((rows.excess(z) <= SOLVER_ERROR * size).all())
 
     @cached_property
     def _linear_rows(self) -> LinearRows:
         return self.domain.linear_rows.normalised(self.unit)
 
     def landed(self, x: Array) -> Array:
-        """A solver's point (n,), put on the bounds that it is beside, and within the domains of any atoms."""
+        """A solver's point (n,), put on the bounds and ℓ1 kinks that it is beside, and within any atoms' domains."""
         return self._conic.landed(x)
 
     @property
