@@ -1,6 +1,7 @@
 """Gradient-based multi-objective optimisation.
 
-Describe a `Problem`, then call `pareto_front` for the whole front, or `minimize` to run one method.
+Describe a `Problem`, then call `pareto_front` for the whole front, `pareto_point` for one point of it, or
+`minimize` to run one method.
 """
 
 from importlib import import_module
@@ -13,7 +14,7 @@ from .methods import GCGMMO, MGDA, PSMGD, Descent, ProximalGradient, SelectionGC
 from .model.problem import Problem
 from .results.history import History
 from .results.result import Result, load
-from .solve import minimize, pareto_front
+from .solve import minimize, pareto_front, pareto_point
 from .status import Status
 from .steps import Adaptive, Armijo, AverageType, Diminishing, MaxType
 from .subproblems.min_norm import MinNorm, min_norm
@@ -53,6 +54,7 @@ __all__ = [
     "minimize",
     "pareto",
     "pareto_front",
+    "pareto_point",
 ]
 
 

@@ -1,4 +1,4 @@
-"""The two entry points."""
+"""The entry points."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .front import FrontTracer
+from .front import FrontTracer, PointFinder
 from .methods import METHODS, Method
 from .model.problem import Problem
 from .results.files import PathLike
@@ -21,6 +21,7 @@ def pareto_front(
     n_points: int = 100,
     *,
     spacing: str = "even",
+    limits: Any = None,
     x0: Any = None,
     resume: Result | None = None,
     tol: float | None = None,
@@ -46,6 +47,9 @@ def pareto_front(
         Fewer are returned, and the message says so, if the front has fewer or a budget runs out.
     spacing : {"even", "hypervolume"}
         Equal distances with every objective scaled by the front's range, or the largest hypervolume.
+    limits : dict, optional
+        A region of interest, as (low, high) pairs by an objective's name or index, in your signs and units. None is no
+        limit. All the points then lie inside, and reach its edges. If the front does not, the nearest is returned.
     x0 : array of shape (n,) or (k, n), or Result, optional
         Points to start from, beside the random ones: an earlier front, or another tool's population.
     max_iter : int, optional
@@ -69,9 +73,57 @@ def pareto_front(
     """
     method = FrontTracer(n_points, spacing)
     options = Options(
-        x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers, checkpoint
+        x0, resume, tol, max_iter, max_time, max_eval, seed, history, callback, progress, workers, checkpoint, limits
     )
     return launch(problem, method, n_points, options)
+
+
+def pareto_point(
+    problem: Problem,
+    *,
+    weights: Any = None,
+    target: Any = None,
+    limits: Any = None,
+    x0: Any = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    max_eval: int | None = None,
+    seed: int | np.random.Generator = 0,
+    callback: Callable[[Result], Any] | None = None,
+    progress: bool | None = None,
+    workers: Any = None,
+) -> Result:
+    """The one point of the front that best meets some weights, a target or limits.
+
+    Parameters
+    ----------
+    problem : Problem
+    weights, target
+        As in `Result.compromise`, for the ranges of the whole front.
+    limits : dict, optional
+        As in `pareto_front`. With no weights and no target, the objectives without a limit are made as good as the
+        limits allow. If those cannot be met, the point that comes nearest is returned, as ``INFEASIBLE``.
+    x0 : array of shape (n,) or (k, n), or Result, optional
+        Where to start. A front of this problem also gives the ranges, so that a few steps are enough.
+    tol, max_iter, max_time, max_eval, seed, callback, progress, workers
+        As in `pareto_front`.
+
+    Returns
+    -------
+    Result
+        Of one row. Its ``tradeoff()`` is the rate at which a limit costs another objective.
+
+    Examples
+    --------
+    >>> rod = Problem(lambda x: [x[0] ** 2, 1 / x[0] ** 4], bounds=[(0.5, 4)], names=["area", "deflection"])
+    >>> point = pareto_point(rod, limits={"deflection": (None, 0.04)})
+    >>> point.F.round(6).tolist(), point.tradeoff(of="area", per="deflection").round(3).tolist()
+    ([[5.0, 0.04]], [-62.5])
+    """
+    method = PointFinder(weights, target, limits, x0 if isinstance(x0, Result) else None)
+    options = Options(x0, None, tol, max_iter, max_time, max_eval, seed, False, callback, progress, workers, None)
+    return launch(problem, method, 1, options)
 
 
 def minimize(

@@ -38,7 +38,7 @@ class DearSurface(Surface):
             rows = farthest_first(Z, self.Z, max(int(OUTLIERS * n_points), 2 * self.m), LEAST_NOVELTY)
         else:
             cloud = np.vstack([self.Z, Z])
-            chosen = self._chosen(cloud, n_points, rng)
+            chosen = self._chosen(cloud, n_points, model, rng)
             state = changed(state, wanted=self.ideal + self.span * cloud[chosen])
             rows = chosen[chosen >= len(self.Z)] - len(self.Z)
             rows = rows[nearest(self.Z, Z[rows])[0][:, 0] > NEAR * _spacing(cloud[chosen])]

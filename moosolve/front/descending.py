@@ -55,6 +55,9 @@ def _reviewed(state: FrontState, outcomes: Outcomes, model: Model, spacing: str)
     if len(after.points.X) == 0:
         return reviewed
     span = np.maximum(np.ptp(after.points.F, axis=0), state.least_span)
+    if model.window is not None:
+        span = np.fmax(span, np.ptp(outcomes.points.F, axis=0))  # most scouts end outside
+        reviewed = changed(reviewed, ends=reviewed.ends.held_at(reviewed.held_ends(model), after.points.F))
     reviewed = changed(reviewed, exploration=review_scouts(state.exploration, outcomes, reviewed.archive.points, span))
     if model.m > 2:
         reviewed = changed(reviewed, least_span=stand_in_span(model, after.points))
@@ -70,8 +73,8 @@ def _reviewed(state: FrontState, outcomes: Outcomes, model: Model, spacing: str)
 
 def with_finds(state: FrontState, found: Archive, model: Model) -> FrontState:
     """The state with some points of descent in its archive. With integers, they must first beat their neighbours."""
-    parts = [state.archive, found]
+    parts = [found]
     if len(model.domain.integers):
         points, neighbours = with_integer_steps(model, found.points)
-        parts = [state.archive, found.replace(points=points), Archive.of(neighbours)]
-    return changed(state, archive=state.merged(parts, model))
+        parts = [found.replace(points=points), Archive.of(neighbours)]
+    return state.with_points(parts, model)

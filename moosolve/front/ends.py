@@ -74,6 +74,11 @@ class Ends:
         loses = (self.farthest > F.max(axis=0) + LARGE * span).any(axis=1)
         return (_is_dwarfed(best, span) | (self.fineness(span) < 1)) & gains & loses
 
+    def held_at(self, is_held: Array, F: Array) -> "Ends":
+        """With nothing more to seek or prove for the objectives (a mask) whose best values in F a floor holds up."""
+        best = F.min(axis=0)
+        return changed(self, sought=np.where(is_held, best, self.sought), proven=np.where(is_held, best, self.proven))
+
     def right_rates(self, span: Array) -> Array:
         """What `rates` should be, for these ranges."""
         return FAINT * (self.fineness(span) * span)[:, None] / span
@@ -83,8 +88,8 @@ def _is_dwarfed(best: Array, span: Array) -> Array:
     return (np.abs(best) < DWARFED * span) & (np.abs(best) > NEARLY_ZERO * span)
 
 
-def plan_ends(ends: Ends, archive: Archive, span: Array) -> tuple[list[Goals], Ends]:
-    """Minimise each objective from its best point, if that is new, was misjudged, or is in doubt."""
+def plan_ends(ends: Ends, archive: Archive, span: Array, is_held: Array) -> tuple[list[Goals], Ends]:
+    """Minimise each objective from its best point, if that is new, was misjudged, or is in doubt, and is not held."""
     F = archive.points.F
     best = F.min(axis=0)
     is_misjudged = np.abs(np.log(ends.excess(span))).max(axis=1) > np.log(MISJUDGED)
@@ -92,6 +97,7 @@ def plan_ends(ends: Ends, archive: Archive, span: Array) -> tuple[list[Goals], E
     # Where an objective's minimisers form a curved valley, an augmentation can keep its goal from converging.
     is_dwarfed = _is_dwarfed(best, span)
     is_doubted = (is_dwarfed | ends.is_unproven(F, span)) & (best < ends.bounded - PROVEN * span) & ~is_new
+    is_new, is_doubted = is_new & ~is_held, is_doubted & ~is_held
     if not count(is_new | is_doubted):
         return [], ends
 
@@ -120,10 +126,11 @@ def review_ends(ends: Ends, outcomes: Outcomes, model: Model) -> Ends:
 
     def least(is_of_the_kind: Array) -> Array:
         is_proof = is_of_the_kind & (outcomes.points.status == Status.CONVERGED.value)
+        is_proof &= model.window is None or model.window.holds(outcomes.points.F)
         return np.where(outcomes.is_term & is_proof[:, None], outcomes.points.F, np.inf).min(axis=0)
 
     is_faint = outcomes.label == Purpose.EXACT_END.value
-    if usual_augmentation(model) == FAINT:
+    if usual_augmentation(model) == FAINT and model.window is None:
         is_faint |= outcomes.label == Purpose.END.value
     is_bound = outcomes.label == Purpose.BOUND.value
     if not count(is_faint | is_bound):
@@ -148,4 +155,5 @@ def with_polished_ends(points: Points, model: Model, span: Array, tol: float) ->
     outcomes = solve(model, goals, span, tol)
     is_beside = (np.abs(outcomes.points.F - points.F[outcomes.label]) < PROVEN * span).all(axis=1)
     polished = outcomes.take(is_beside & (outcomes.points.status == Status.CONVERGED.value))
+    polished = polished if model.window is None else polished.take(model.window.holds(polished.points.F))
     return points.with_rows(polished.label, **vars(polished.points))

@@ -116,7 +116,7 @@ def review_scouts(state: Exploration, outcomes: Outcomes, after: Points, span: A
     if state.is_rugged:
         return state
     scouted = np.concatenate([state.scouted, outcomes.points.F[outcomes.label == Purpose.SCOUT.value]])
-    is_rugged = count(dominated(scouted, by=after.F + CLEARLY * span))
+    is_rugged = count(dominated(scouted, by=np.vstack([after.F, scouted]) + CLEARLY * span))
     return state.alerted() if is_rugged else changed(state, scouted=scouted)
 
 

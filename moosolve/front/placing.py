@@ -26,10 +26,11 @@ def placing_goals(
     state = changed(state, is_planning=True)
     planner = state.planner(spacing)
     archive = state.solved
+    has_few_points = state.is_thrifty or _is_a_plain_stretch(state, planner, model)
     goals: list[Goals] = []
     if isinstance(planner, Curve) and state.ends.is_far_off(planner.span):
         state = changed(state, span=planner.span, curve=CurveState())
-    elif isinstance(planner, Curve) and state.is_thrifty and not len(state.curve.missed.F):
+    elif isinstance(planner, Curve) and has_few_points and not len(state.curve.missed.F):
         goals = goals_on_the_outline(archive, n_points, spacing, model)
         state = changed(state, span=planner.span)
     elif isinstance(planner, Curve):
@@ -45,5 +46,12 @@ def placing_goals(
     elif isinstance(planner, Surface):
         goals, surface, span = planner.plan(n_points, model, run.rng(state.iteration))
         state = changed(state, surface=surface, span=span)
-    to_the_ends, ends = plan_ends(state.ends, archive, state.span)
+    to_the_ends, ends = plan_ends(state.ends, archive, state.span, state.held_ends(model))
     return goals + to_the_ends, changed(state, ends=ends)
+
+
+def _is_a_plain_stretch(state: FrontState, planner: Curve | Surface | None, model: Model) -> bool:
+    """Whether it is a window on a curve, in which the scouts have left few points and no sign of local fronts."""
+    if model.window is None or state.exploration.is_rugged or state.exploration.has_led:
+        return False
+    return isinstance(planner, Curve) and not planner.looks_rugged(model)

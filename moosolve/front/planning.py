@@ -17,10 +17,11 @@ from ..continuation import Engine, for_exploring
 from ..methods.base import Run
 from ..model.model import Model
 from ..model.units import doubtful
+from ..points import Points
 from ..sqp import Goals
 from ..status import Status
 from ..support.arrays import Array, changed, count, evenly_spaced
-from . import polishing, rescaling, rounds, seeding
+from . import polishing, rescaling, rounds, seeding, window
 from .archive import Archive, scaled
 from .choice import spread_rows
 from .descending import with_finds
@@ -51,9 +52,13 @@ class Planning:
         model = self.model
         if state.phase is Phase.SEEDED:
             return self._at_first(state)
+        has_only_its_ends = state.is_thrifty and state.record.rounds == 1
+        if (state.is_lost or not has_only_its_ends) and (at_the_edges := self._at_the_edges(state)):
+            return at_the_edges
+        if self._misses_the_window(state):
+            return changed(state, phase=Phase.OVER)
         if state.is_thrifty and self._must_explore(state):
             return self._exploring(state)
-        has_only_its_ends = state.is_thrifty and state.record.rounds == 1
         if has_only_its_ends and not (state.guide.is_convex or self._doubts_units(state, None)):
             return self._scouting(state)
         kind = self._due_stint(state)
@@ -84,13 +89,13 @@ class Planning:
         if state.is_thrifty:
             return self._opened(state, [seeding.thrifty_ends(state.seeds)])
         if not model.lacks_gradients or model.needs_descent or model.domain.is_point:
-            return self._opened(state, [seeding.first_goals(state.seeds, seeding.scouts_for(self.n_points))])
+            return self._opened(state, [seeding.first_goals(state.seeds, self._scouts(state))])
         if search is None:
             return with_stint(state, model, Kind.OPENING)
 
         cost = cost_of_a_goal(model, STEPS_FROM_AFAR)
         allowance = FIRST_ROUND_SHARE * model.budget.left
-        goals = seeding.goals_after_the_search(state.seeds, search, seeding.scouts_for(self.n_points), cost, allowance)
+        goals = seeding.goals_after_the_search(state.seeds, search, self._scouts(state), cost, allowance)
         if model.noise.is_deferred or (len(goals.X) * cost > allowance and not state.exploration.is_stale):
             return with_stint(state, model, Kind.THOROUGH)
         return self._opened(state, [goals])
@@ -115,6 +120,18 @@ class Planning:
         )
         return self._opened(state, [seeding.first_goals(seeds, seeding.LEAST_SCOUTS)])
 
+    def _at_the_edges(self, state: FrontState) -> FrontState | None:
+        """A round for the edges of the window, if any is due."""
+        model = self.model
+        if model.window is None or model.domain.is_discrete or state.record.is_useless:
+            return None
+        inside = state.archive.points.take(state.archive.points.status != Status.INFEASIBLE.value)
+        goals, edges, span = window.edge_goals(state.edges, inside, model, state.span)
+        if goals is None:
+            return None
+        ends = changed(state.ends, sought=np.where(model.window.floor > -np.inf, np.inf, state.ends.sought))
+        return self._opened(changed(state, edges=edges, span=span, ends=ends), [goals])
+
     def _when_lost(self, state: FrontState) -> FrontState:
         """No point is feasible and off a plateau, but by luck. The search tries, and then descent from its best."""
         model, search = self.model, state.exploration.search
@@ -129,10 +146,21 @@ class Planning:
         return self._opened(changed(state, record=changed(state.record, polishings=1)), [goals])
 
     def _at_last(self, state: FrontState) -> FrontState:
-        kind = Kind.THOROUGH if self._is_left_to_the_search(state) else self._due_stint(state)
+        kind = (
+            Kind.THOROUGH
+            if self._is_left_to_the_search(state) or self._doubts_an_edge(state)
+            else self._due_stint(state)
+        )
         return changed(state, phase=Phase.OVER) if kind is None else with_stint(state, self.model, kind)
 
     # Conditions
+
+    def _misses_the_window(self, state: FrontState) -> bool:
+        """Whether descent has converged all over a smooth front, and nowhere within the window."""
+        if self.model.window is None or state.round.moving or not state.record.is_reliable:
+            return False
+        is_outside = count(window.is_only_outside(state.archive.points, self.model.window)) > 0
+        return is_outside and not (state.exploration.is_rugged or len(self.model.domain.integers))
 
     def _must_explore(self, state: FrontState) -> bool:
         """Whether the first tries have disagreed or failed. A problem in cvxpy has nothing to explore."""
@@ -167,6 +195,13 @@ class Planning:
             stalled > self.model.m or state.holes(self.n_points, self.spacing) > 0
         )
 
+    def _doubts_an_edge(self, state: FrontState) -> bool:
+        """Whether a rugged curve stops short of its window. It has a gap there, or descent is on a local front."""
+        model, exploration = self.model, state.exploration
+        if model.window is None or model.m != 2 or exploration.has_led or not state.may_search(model):
+            return False
+        return exploration.is_rugged and window.stops_short(state.archive.points.F, model.window)
+
     def _postpones(self, state: FrontState, kind: Kind) -> bool:
         """A check comes last if descent needs the rest of the budget, or with derivatives may finish as quickly."""
         is_quick = not self.model.lacks_gradients and state.record.rounds <= QUICK_ROUNDS
@@ -188,7 +223,12 @@ class Planning:
             return False
         if model.nonlinear and kind is Kind.THOROUGH and not count(doubtful(model.domain)):
             return False  # the front may be tiny only because the rest of it is on other islands
-        return rescaling.doubts_its_units(model, state.solved.points, state.spread, state.record.is_reliable)
+        front = Points.join([state.solved.points, *filter(None, [state.edges.shadows])])
+        return rescaling.doubts_its_units(model, front, state.spread, state.record.is_reliable)
+
+    def _scouts(self, state: FrontState) -> int:
+        is_narrow = self.model.window is not None and not state.exploration.is_rugged
+        return seeding.SCOUTS_FOR_A_WINDOW if is_narrow else seeding.scouts_for(self.n_points)
 
     def _finishing_cost(self, state: FrontState) -> float:
         return state.record.finishing_cost(self.model, self.n_points)
@@ -204,6 +244,12 @@ class Planning:
 
     def _opened(self, state: FrontState, planned: list[Goals]) -> FrontState:
         """The state in which the solver has the goals, or as many of a planner's as can be afforded."""
+        if self.model.window is not None and planned:
+            seeds = state.seeds.points
+            nearest = (
+                [] if state.record.goals else window.nearest_goal(seeds.X, seeds.F, self.model.window, state.spread)
+            )
+            planned = [window.within(goals, state.edges, self.model, state.span) for goals in planned] + nearest
         is_whole = not state.is_planning or sum(len(goals.X) for goals in planned) <= self._affordable
         if not is_whole:
             goals = Goals.join(planned)
@@ -254,7 +300,7 @@ class Planning:
         is_first = not (record.polishings or state.is_planning)
         others: list[Goals] = []
         if is_first and state.exploration.has_led and record.is_reliable:
-            others, ends = plan_ends(state.ends, archive, state.span)
+            others, ends = plan_ends(state.ends, archive, state.span, state.held_ends(model))
             state = changed(state, ends=ends)
             if model.m == 2 and len(points.X) > 1 and not len(model.domain.integers):
                 rows, curve, edges = polishing.outline_of(archive, self.n_points)

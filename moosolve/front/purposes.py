@@ -18,6 +18,7 @@ class Purpose(IntEnum):
     PROBE = 7  # into one of its gaps, or to a surface's boundary
     GROWTH = 8  # a candidate that would extend a surface
     PLACEMENT = 9  # a point of a surface's answer
+    WINDOW = 10  # the edge of the user's limits, or the point that is nearest to them
 
 
 def _table(*purposes: Purpose) -> Array:
@@ -26,5 +27,7 @@ def _table(*purposes: Purpose) -> Array:
 
 # Masks to index with an array of labels. A round waits for every essential goal, for no long shot, and for most
 # of the others.
-IS_ESSENTIAL = _table(Purpose.END, Purpose.EXACT_END, Purpose.BOUND, Purpose.EDGE, Purpose.PLACEMENT, Purpose.POLISH)
+IS_ESSENTIAL = _table(
+    Purpose.END, Purpose.EXACT_END, Purpose.BOUND, Purpose.EDGE, Purpose.PLACEMENT, Purpose.POLISH, Purpose.WINDOW
+)
 IS_LONG_SHOT = _table(Purpose.PROBE)  # dropped if they fall behind

@@ -9,6 +9,10 @@ from ..support.arrays import Array, count
 from .archive import Archive
 from .curve import Curve
 from .state import FrontState
+from .window import is_only_outside
+
+NONE_FEASIBLE = "No feasible point was found, so the constraints may be infeasible. This one violates them least."
+NONE_INSIDE = "No point of the front was found within the limits. This one comes nearest."
 
 WIDE = 2.5  # times the mean distance between the points that were chosen from the search's
 
@@ -19,8 +23,10 @@ def remark(model: Model, state: FrontState, points: Points, reason: Status, n_po
     if not state.over:
         is_told = count(points.running) > 0  # by the statuses
         return "The front may be incomplete" + ("." if is_told else f" ({reason!s}: {reason.advice}).")
+    if model.window is not None and is_only_outside(points, model.window).all():
+        return NONE_INSIDE
     if (points.status == Status.INFEASIBLE).all():
-        return "No feasible point was found, so the constraints may be infeasible. This one violates them least."
+        return NONE_FEASIBLE
     is_unproven = count(points.status == Status.UNPROVEN) > 0
     causes = [_cause(model, state)] if is_unproven else []
     is_planned = state.is_planned(model, spacing)

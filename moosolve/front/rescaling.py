@@ -35,7 +35,9 @@ def in_measured_units(state: FrontState, model: Model, rng: np.random.Generator)
     front = front.take(evenly_spaced(len(front.X), KEPT))
     known = seeding.seeds_of(model, front.X, front.F, is_promising=True)
     seeds = seeding.usable(Seeds.join([known, seeding.draw(model, rng, middle)]))
-    return changed(FrontState.seeded(seeds, model, state.iteration), has_measured_units=True)
+    fresh = changed(FrontState.seeded(seeds, model, state.iteration), has_measured_units=True)
+    keeps_its_doubts = model.window is not None and state.exploration.is_rugged  # which may not arise again
+    return changed(fresh, exploration=fresh.exploration.alerted()) if keeps_its_doubts else fresh
 
 
 def _unit_at_the_front(model: Model, front: Points) -> Array:

@@ -42,7 +42,8 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
     search, X, values = by_values.take_turn(exploration.search, model, rng, is_brief, descent_follows)
     require_bounded(model, X, values)
     found = as_points(model, X, values)
-    archive = trimmed(state.merged([state.archive, Archive.of(found)], model), n_points)
+    joined = state.with_points([Archive.of(found)], model)
+    archive = trimmed(joined.archive, n_points)
 
     feasible = found.F[found.status != Status.INFEASIBLE.value]
     outlook = Outlook(
@@ -59,7 +60,7 @@ def search_turn(state: FrontState, model: Model, n_points: int, rng: np.random.G
     exploration = after_a_turn(exploration, search, model, outlook)
     if exploration.stint is None and (exploration.has_led or outlook.beaten or has_holes(archive.points, n_points)):
         state = changed(state, record=record.after_a_stint(), is_planning=False)
-    return changed(state, archive=archive, exploration=exploration, iteration=state.iteration + 1)
+    return changed(state, archive=archive, edges=joined.edges, exploration=exploration, iteration=state.iteration + 1)
 
 
 def _reserve(record: Record, model: Model, n_points: int) -> float:

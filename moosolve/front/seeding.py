@@ -8,12 +8,12 @@ import numpy as np
 
 from ..continuation import has_many_constraints
 from ..model.model import Model
-from ..model.sampling import sample_where_finite
+from ..model.sampling import sample_where_finite, sampled_box
 from ..points import Points
 from ..search import Sample, Search
 from ..sqp import FAINT, Goals, Role, only
 from ..status import Status
-from ..support.arrays import Array, Batch, clip, evenly_spaced, finite_rows, or_one
+from ..support.arrays import Array, Batch, clip, evenly_spaced, finite_rows, generic_direction, or_one
 from .archive import ROUNDING
 from .purposes import Purpose
 
@@ -22,6 +22,7 @@ NUMBERS_IN_SAMPLES = 1_000_000
 SAMPLES_SHARE = 0.2  # the most of a budget that they take
 STARTS_PER_END = 2
 MOST_SCOUTS, LEAST_SCOUTS = 24, 9  # shared among the objectives, and those that descend on all of them
+SCOUTS_FOR_A_WINDOW = 3  # unless the functions are wavy; most would end outside it, or on its edge
 TRIAL_SCOUTS = 3  # from the population, where the budget allows no more
 SCOUTS_COST = 3500  # in evaluations: the most that a whole first round may cost after it
 SPREAD_OUT = 10  # non-dominated members; with fewer, the search has not done the scouts' work
@@ -32,6 +33,10 @@ THRIFTY_TOLERANCE = 0.1  # nor to its aim
 RADIUS_ON_A_CURVE, RADIUS_ON_A_SURFACE = 1.0, 0.5
 NEAR_RADIUS = 0.1  # the first trust radius of a start that should be near the front
 PLATEAU = 1e-12  # of the samples' whole range: a median so near the least value tells no range
+
+POINTS_ON_A_LINE, LINE = 14, (0.03, 0.98)  # shares of a diagonal, whose very ends are often singular
+WAVES = 3  # inflections along it
+STRAIGHT = 1e-4  # of the largest change between neighbours: a smaller bend is none
 
 
 @dataclass
@@ -99,6 +104,20 @@ def spread_of(seeds: Seeds) -> Array:
     return np.where(spread > ROUNDING * np.abs(least), spread, or_one(np.abs(least)))
 
 
+def along_a_line(model: Model, near: Array) -> tuple[Seeds, bool]:
+    """Points on a diagonal of the set, and whether some function is wavy along it, which is a sign of local fronts."""
+    low, high = sampled_box(model.domain, model.unit, near)
+    first = np.where(generic_direction(len(low)) > 0, low, high)
+    ends = model.subproblems.project(np.array([first, low + high - first]))
+    X = model.domain.rounded(ends[0] + np.linspace(*LINE, POINTS_ON_A_LINE)[:, None] * (ends[1] - ends[0]))
+    bends = np.diff(model.joint_smooth_values(X), 2, axis=0)
+    slopes = np.fmax.reduce(np.abs(np.diff(model.joint_smooth_values(X), axis=0)))
+    signs = [np.sign(each[np.abs(each) > STRAIGHT * slope]) for each, slope in zip(bends.T, slopes, strict=True)]
+    return seeds_of(model, X, model.values(X), is_promising=False), any(
+        np.diff(each).nonzero()[0].size >= WAVES for each in signs
+    )
+
+
 def scouts_for(n_points: int) -> int:
     return int(clip(n_points // POINTS_PER_SCOUT, LEAST_SCOUTS, MOST_SCOUTS))
 
@@ -113,7 +132,7 @@ def first_goals(seeds: Seeds, scouts: int) -> Goals:
     ends = Goals.new(X[best.ravel()], m, only(np.arange(m).repeat(best.shape[1]), m), radius=radius, label=label)
 
     # A scout that minimises one objective and limits the others stays in its own part of the front.
-    each = min(max(scouts // (m + 1), LEAST_SCOUTS // 3), k)
+    each = min(max(scouts // (m + 1), min(scouts, LEAST_SCOUTS) // 3), k)
     quantiles = ((np.arange(each) + 0.5) * k / each).astype(int)
     by_previous_objective = np.argsort(F[:, np.arange(m) - 1], axis=0).T[:, quantiles]
     role = only(np.arange(m).repeat(each), m, Role.LIMIT)
@@ -157,7 +176,7 @@ def goals_after_the_search(seeds: Seeds, search: Search, scouts: int, cost: floa
         members.X[_best_rows(members.F, members.violation)[:, 0]], m, only(np.arange(m), m), label=Purpose.END
     )
     few = min(SCOUTS_COST, allowance) if len(search.population.front) >= SPREAD_OUT else allowance
-    for wanted, most in ((scouts, min(SCOUTS_COST, allowance)), (0, few)):
+    for wanted, most in ((scouts, min(SCOUTS_COST, allowance)), (min(scouts, LEAST_SCOUTS), few)):
         goals = first_goals(seeds, wanted)
         if len(goals.X) * cost <= most:
             return Goals.join([ends, goals.where(goals.label != Purpose.END.value)])

@@ -10,7 +10,7 @@ from ..continuation import Engine, Guide, first_guide
 from ..model.model import Calibration, Model
 from ..points import Points
 from ..status import Status
-from ..support.arrays import Array
+from ..support.arrays import Array, changed
 from .archive import Archive, best_rows
 from .curve import Curve, CurveState
 from .dear_surface import DearSurface
@@ -21,6 +21,7 @@ from .record import Record
 from .rounds import Round
 from .seeding import Seeds, spread_of
 from .surface import Stage, Surface, SurfaceState
+from .window import Edges, sifted
 
 MOST_SEARCHED = 50  # variables, where each candidate must be projected by a solver
 FIRST_ROUNDS = 3  # for which a planner goes on although descent fails, if no search can take over
@@ -52,6 +53,7 @@ class FrontState:
     round: Round = field(default_factory=Round)
     curve: CurveState = field(default_factory=CurveState)  # for two objectives
     surface: SurfaceState = field(default_factory=SurfaceState)  # for more
+    edges: Edges = field(default_factory=Edges)  # of the window
     record: Record = field(default_factory=Record)
     is_planning: bool = False  # whether the last goals were a planner's
     has_measured_units: bool = False  # at the front
@@ -129,6 +131,11 @@ class FrontState:
         kind = Surface if self.guide.engine is Engine.BATCHED else DearSurface
         return kind(solved, self.surface, spacing, self.least_span)
 
+    def held_ends(self, model: Model) -> Array:
+        """The objectives (m,) that a floor of the window keeps from getting better."""
+        F = self.solved.points.F
+        return self.edges.holds_up(F, model.window) if model.window and len(F) else np.zeros(model.m, bool)
+
     def holes(self, n_points: int, spacing: str) -> int:
         """The wide intervals of a curve in which goals have failed, without showing that it has a gap."""
         planner = self.planner(spacing) if len(self.curve.missed.F) else None
@@ -146,10 +153,13 @@ class FrontState:
         is_one_of_many = np.isin(status, _LOST[1:]) & (len(status) > 1)  # so the values do vary, and are finite
         return np.where(is_stalled | is_one_of_many, Status.UNPROVEN.value, status)
 
-    def merged(self, parts: list[Archive], model: Model) -> Archive:
-        """What belongs in the archive."""
-        everything = Archive.join(parts)
-        return everything.take(best_rows(everything.points, model, self.least_span, self.ends.fineness(self.span)))
+    def with_points(self, found: list[Archive], model: Model) -> "FrontState":
+        """With those of them that belong in the archive."""
+        everything, edges = Archive.join([self.archive, *found]), self.edges
+        if model.window is not None:
+            everything, edges = sifted(everything, edges, model.window, self.spread)
+        rows = best_rows(everything.points, model, self.least_span, self.ends.fineness(self.span))
+        return changed(self, archive=everything.take(rows), edges=edges)
 
     def as_it_stands(self, model: Model, tol: float, n_points: int) -> Archive:
         """The archive with whatever is under way, without evaluating anything."""
@@ -160,4 +170,4 @@ class FrontState:
             others.append(as_points(model, *model.paid_for(np.vstack(model.budget.in_hand))))
         if not others:
             return self.archive
-        return trimmed(self.merged([self.archive, *map(Archive.of, others)], model), n_points)
+        return trimmed(self.with_points([Archive.of(each) for each in others], model).archive, n_points)

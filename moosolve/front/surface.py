@@ -111,9 +111,16 @@ class Surface:
                 return state
         return changed(state, stage=Stage.DONE)
 
-    def _chosen(self, Z: Array, n_points: int, rng: np.random.Generator) -> Array:
+    def _ends(self, model: Model) -> Array:
+        """The rows that an answer should hold: each objective's best, and those at the window's ceilings."""
+        ends = np.unique(self.Z.argmin(axis=0))
+        if model.window is None:
+            return ends
+        return np.append(ends, np.setdiff1d(self.Z.argmax(axis=0)[model.window.ceiling < np.inf], ends))
+
+    def _chosen(self, Z: Array, n_points: int, model: Model, rng: np.random.Generator) -> Array:
         """The rows of a cloud, which begins with the known points, that make the best answer."""
-        ends = np.unique(self.Z.argmin(axis=0))[:n_points]
+        ends = self._ends(model)[:n_points]
         return evenly(Z, ends, n_points) if self.spacing == "even" else greedy_by_volume(Z, ends, n_points, rng)
 
     def _growth(self, model: Model, rng: np.random.Generator, resolution: int) -> tuple[list[Goals], Array]:
@@ -151,7 +158,7 @@ class Surface:
         X = np.vstack([self.X, X[is_on_the_front]])
         Z = np.vstack([self.Z, Z[is_on_the_front]])
 
-        rows = self._chosen(Z, n_points, rng)
+        rows = self._chosen(Z, n_points, model, rng)
         X, picked = X[rows], Z[rows]
         wanted = picked
         if self.spacing == "hypervolume" and self.m == 3:  # beyond that, exact volumes cost too much
@@ -160,7 +167,7 @@ class Surface:
                 model.subproblems.project,
                 X,
                 picked,
-                min(len(set(self.Z.argmin(axis=0))), n_points),
+                min(len(self._ends(model)), n_points),
                 rng,
             )
         is_new = (rows >= len(self.Z)) | (wanted != picked).any(axis=1)
@@ -202,8 +209,9 @@ class Surface:
         return (F - self.ideal) / self.span
 
     def _values(self, model: Model, X: Array) -> Array:
-        """Scaled values, or NaN where a point is clearly infeasible."""
-        Z = self._scaled(model.values(X))
+        """Scaled values, or NaN where a point is clearly infeasible, or outside the window."""
+        F = model.values(X)
+        Z = self._scaled(F if model.window is None else np.where(model.window.holds(F)[:, None], F, np.nan))
         if model.nonlinear:
             c = model.joint_values(X)[:, model.m :][:, ~model.equality]
             spread = np.nan_to_num(c, posinf=0, neginf=0).std(axis=0)

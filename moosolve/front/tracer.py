@@ -72,14 +72,20 @@ class FrontTracer(Method[FrontState]):
         near = origin_of(model.domain, None if given is None else given[0])
         with model.budget.without_deadline():
             own = [] if given is None else [seeding.seeds_of(model, given, model.values(given), is_promising=True)]
+        is_wavy = False
         try:
             drawn = seeding.draw(model, run.rng(-1), near)
+            if (
+                model.window is not None and model.budget.left > TOO_FEW_FOR_DESCENT
+            ):  # it hides the gaps that would tell
+                is_wavy = seeding.along_a_line(model, near)[1]
         except OutOfBudget:
             with model.budget.without_deadline():  # a result needs a point
                 drawn = seeding.draw(model, run.rng(-1), near, count=1)
         seeds = Seeds.join([*own, drawn])
         require_finite(model, seeds.points.F)
-        return FrontState.seeded(seeding.usable(seeds), model, iteration=0)
+        state = FrontState.seeded(seeding.usable(seeds), model, iteration=0)
+        return changed(state, exploration=state.exploration.alerted()) if is_wavy else state
 
     def _from_its_minimisers(self, model: Model) -> FrontState:
         X, guide = exact_seeds(model)
@@ -90,7 +96,10 @@ class FrontTracer(Method[FrontState]):
         model = model.calibrated(replace(model.calibration, unit=size))
         state = FrontState.seeded(seeding.usable(seeds), model, iteration=0, guide=guide)
         ranges = np.maximum(state.spread, np.ptp(state.seeds.points.F, axis=0))  # no minimiser is an outlier
-        return changed(state, spread=ranges, span=ranges, ends=Ends.unknown(ranges))
+        ends = Ends.unknown(ranges)
+        if model.window is None:
+            ends = changed(ends, minimum=state.seeds.points.F.min(axis=0))
+        return changed(state, spread=ranges, span=ranges, ends=ends)
 
     def advance(self, run: Run, state: FrontState) -> FrontState:
         model = run.model.calibrated(state.calibration)

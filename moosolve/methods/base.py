@@ -41,6 +41,7 @@ class Method(ABC, Generic[S]):
     max_iter: ClassVar[int | None] = 1000  # None for a method that ends by itself
     most_numbers: ClassVar[int] = 30_000_000  # points × variables, each of which takes up to 500 bytes
     keeps_starts: ClassVar[bool] = True  # whether row i is always start i
+    follows_x0: ClassVar[bool] = False  # whether the first call is at x0, for `continues_x0`
     revisits_points: ClassVar[bool] = False  # whether values are worth keeping from one step to the next
 
     def name(self) -> str:
@@ -56,6 +57,10 @@ class Method(ABC, Generic[S]):
 
     def defers_noise(self, model: Model) -> bool:
         """Whether it measures the noise itself, if it comes to need it."""
+        return False
+
+    def continues_x0(self, model: Model) -> bool:
+        """Whether x0 is a result of this very problem, which therefore needs no measuring and no checks."""
         return False
 
     def check(self, model: Model) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..geometry.domain import Domain
+from ..results.wishes import Window
 from ..subproblems.solver import Subproblems
 from ..support.arrays import SINGLE, Array, clip, combine, count, finite_rows, largest
 from .budget import Budget
@@ -51,6 +52,7 @@ class Model:
     workers: Workers
     budget: Budget
     calibration: Calibration
+    window: Window | None = None  # the part of the front that is wanted
 
     @cached_property
     def specification(self) -> Specification:
@@ -109,6 +111,11 @@ class Model:
         if calibration not in self._twins:
             self._twins[calibration] = replace(self, calibration=calibration)
         return self._twins[calibration]
+
+    def within(self, window: Window) -> Model:
+        """The same model with a window, likewise."""
+        key = window.floor.tobytes() + window.ceiling.tobytes()
+        return self._twins.setdefault(key, replace(self, window=window))
 
     # Values
 
@@ -329,7 +336,7 @@ class Model:
         return self.simulation.whole_jacobian(self.domain.n)
 
     @cached_property
-    def _twins(self) -> dict[Calibration, Model]:
+    def _twins(self) -> dict[Calibration | bytes, Model]:
         return {}
 
     @cached_property

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..support.arrays import Array, or_one
+from .wishes import Preference
 
 LEAST_BULGE = 1e-3  # in scaled objectives: with less, the front is straight but for its points' errors
-AUGMENTATION = 1e-9  # of the Chebyshev distance by the objectives' sum, so small that it only breaks ties
 
 
 def _scaled(F: Array) -> Array:
@@ -22,15 +22,12 @@ def knee(F: Array) -> int:
     best_end = total[Z.argmin(axis=0)].min()
     if total.min() < best_end - LEAST_BULGE:
         return int(total.argmin())
-    return compromise(F, np.ones(F.shape[1]), None)
+    return compromise(F, Preference(np.ones(F.shape[1]), None))
 
 
-def compromise(F: Array, weights: Array, target: Array | None) -> int:
-    """The row whose worst weighted shortfall from the target, by default the ideal point, is least."""
-    reference = F.min(axis=0) if target is None else target
-    shortfall = weights * (F - reference) / or_one(np.ptp(F, axis=0))
-    chebyshev = shortfall[:, weights > 0].max(axis=1)
-    return int((chebyshev + AUGMENTATION * _scaled(F).sum(axis=1)).argmin())
+def compromise(F: Array, preference: Preference) -> int:
+    """The row whose worst weighted shortfall is least."""
+    return preference.best_row(F, F.min(axis=0), or_one(np.ptp(F, axis=0)))
 
 
 def tradeoff(F: Array, weights: Array, i: int, j: int) -> Array:

@@ -13,6 +13,7 @@ from ..support.arrays import Array, finite_rows
 from . import decision, storage, tables
 from .checkpoint import Checkpoint, Packed
 from .history import History
+from .wishes import Preference, column_of
 
 # The names in a saved file, which never change.
 _ROW_FIELDS = ("X", "F", "status", "criticality", "violation", "nit", "weights")
@@ -118,14 +119,16 @@ class Result:
         return int(rows[decision.knee(self._minimised()[rows])])
 
     def compromise(self, weights: Any = None, target: Any = None) -> int:
-        """The row whose worst weighted shortfall is least, with objectives scaled by the front's ranges.
+        """The row whose worst weighted shortfall from the target is least.
 
         Parameters
         ----------
-        weights : m floats, optional
-            How much each objective matters. Equal by default.
-        target : m floats, optional
-            The values that you hope for, in your signs and units. By default each objective's best.
+        weights : m floats, or a dict by name, optional
+            How much each objective matters. Equal by default, and 0 for those that a dict leaves out.
+        target : m floats, or a dict by name, optional
+            The values that you hope for, in your signs and units. Each shortfall is measured against the distance
+            from that objective's best value to its target. None means no hope: such objectives are made as good as
+            they can be once the hopes are met. Without a target, shortfalls count from the best values, in ranges.
 
         Examples
         --------
@@ -133,15 +136,12 @@ class Result:
         >>> front = moo.pareto_front(moo.Problem(lambda x: [x[0], 1 - x[0]], bounds=[(0, 1)]), 5)
         >>> front.F[front.compromise(weights=[3, 1])].round(2).tolist()
         [0.25, 0.75]
+        >>> front.F[front.compromise(target={"f2": 0.6})].round(2).tolist()
+        [0.5, 0.5]
         """
-        m, rows = len(self.names), self._choices()
-        weights = checks.floats("weights", 1.0 if weights is None else weights, 0, 1)
-        weights = checks.one_each("weights", weights, m, "objectives")
-        if (weights < 0).any() or not weights.any():
-            raise ValueError("weights must not be negative, and not all zero")
-        if target is not None:
-            target = checks.one_each("target", checks.floats("target", target, 1), m, "objectives") * self._signs()
-        return int(rows[decision.compromise(self._minimised()[rows], weights / weights.max(), target)])
+        rows = self._choices()
+        preference = Preference.read(weights, target, self.names, self._signs())
+        return int(rows[decision.compromise(self._minimised()[rows], preference)])
 
     def tradeoff(self, of: int | str = 1, per: int | str = 0) -> Array:
         """The local rate (k,) at which one objective changes for each unit of another, along the front.
@@ -164,9 +164,7 @@ class Result:
 
     def column(self, objective: int | str) -> int:
         """The column of ``F`` that holds an objective, given by name or index."""
-        if isinstance(objective, str):
-            return self.names.index(checks.choice("the objective", objective, self.names))
-        return checks.count("the objective's index", objective, 0, len(self.names) - 1)
+        return column_of(objective, self.names)
 
     # Showing and keeping
 

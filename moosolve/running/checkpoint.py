@@ -16,6 +16,7 @@ from ..model.ledger import Entries
 from ..model.model import Calibration
 from ..points import Memory, Points, State
 from ..results.checkpoint import Packed
+from ..results.wishes import Window
 from ..support.arrays import Array
 from .packing import pack, unpack
 
@@ -36,6 +37,7 @@ class Settings:
     forgotten: int = 0  # the number of those that it had before
     is_exhausted: bool = False  # whether max_eval has ended it
     parameters: Array | None = None  # of a problem in cvxpy
+    window: Window | None = None
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,11 @@ from ..model.workers import Workers
 from ..results.files import PathLike, require_replaceable
 from ..results.history import Recorder
 from ..results.result import Result
+from ..results.wishes import Window
 from ..search.screening import is_scarce
 from ..status import Status
 from ..support import checks
-from ..support.arrays import Array
+from ..support.arrays import Array, clip
 from . import resuming
 from .checkpoint import Beginning, Restart, RunCheckpoint, Settings
 from .loop import Loop
@@ -52,6 +53,7 @@ class Options:
     progress: bool | None
     workers: Any
     checkpoint: PathLike | None
+    limits: Any = None
 
     def __post_init__(self) -> None:
         if self.tol is not None:
@@ -114,10 +116,15 @@ def _begin(problem: Problem, method: Method, n_starts: int, options: Options, bu
     saver = Saver(options.checkpoint)
     try:
         x = origin_of(domain, None if given is None else given[0])
-        model = outline(specification, domain, Workers(options.workers), budget, x)
-        method.check(model)
+        first = () if given is None or not method.follows_x0 else (clip(given[0], domain.lower, domain.upper),)
+        model = outline(specification, domain, Workers(options.workers), budget, x, *first)
+        model = _checked(model, method, options)
+        settings = replace(settings, window=model.window)
         budget.on_values = saver.watching(snapshot)
-        model, calibration = _measured(model, method, x)
+        calibration = resuming.calibration_of(options.x0) if method.continues_x0(model) else None
+        model, calibration = (
+            (model.calibrated(calibration), calibration) if calibration else _measured(model, method, x)
+        )
         X = None if given is None or domain.program else model.subproblems.project(given)
 
         loop = _loop(model, method, replace(settings, calibration=calibration), options, done=0)
@@ -149,7 +156,7 @@ def _resume(
     x = origin_of(domain, None)
     checked = resuming.checked_rows(earlier, domain)[: int(min(budget.max_eval, resuming.CHECKED_POINTS))]
     model = outline(specification, domain, Workers(options.workers), budget, x, *checked.X[:1])
-    method.check(model)
+    model = _checked(model, method, options)
     if settings.calibration is None:
         model, calibration = _measured(model, method, x)
         settings = replace(settings, calibration=calibration)
@@ -167,6 +174,13 @@ def _resume(
     if earlier.history is None:
         loop.record(state)
     return loop, state
+
+
+def _checked(model: Model, method: Method, options: Options) -> Model:
+    """The model with its window, now that the objectives are known."""
+    method.check(model)
+    specification = model.specification
+    return replace(model, window=Window.read(options.limits, specification.names_of(model.m), specification.signs))
 
 
 def _measured(model: Model, method: Method, x: Array) -> tuple[Model, Calibration | None]:

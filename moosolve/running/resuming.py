@@ -7,10 +7,10 @@ import numpy as np
 from ..geometry.domain import Domain
 from ..methods.base import Method
 from ..model.ledger import fingerprints
-from ..model.model import Model
+from ..model.model import Calibration, Model
 from ..results.result import Result
 from ..support.arrays import finite_rows
-from .checkpoint import Settings, read_settings, read_state
+from .checkpoint import RunCheckpoint, Settings, read_settings, read_state
 
 CHECKED_POINTS = 2  # at which the values are computed again
 SAME_VALUES = 1e-5  # of each objective's size
@@ -42,6 +42,17 @@ def opened(earlier: Result, method: Method, tol: float | None) -> tuple[Settings
         raise _refusal("its checkpoint is damaged, though its rows are whole") from error
 
 
+def calibration_of(earlier: Result) -> Calibration | None:
+    """The units and the noise that a run has ended with, if its result still has them."""
+    checkpoint = earlier.checkpoint
+    try:
+        if isinstance(checkpoint, RunCheckpoint):
+            return getattr(checkpoint.state, "calibration", checkpoint.settings.calibration)
+        return None if checkpoint is None else read_settings(checkpoint.packed()).calibration
+    except (KeyError, TypeError, ValueError):  # damaged, or from a newer version
+        return None
+
+
 def checked_rows(earlier: Result, domain: Domain) -> Result:
     """The rows that have values, the two ends first. Points outside the bounds are refused before any call."""
     if ((earlier.X < domain.lower) | (earlier.X > domain.upper)).any():
@@ -62,6 +73,9 @@ def require_same_problem(model: Model, earlier: Result, checked: Result, setting
         raise _refusal("this problem has another number of objectives")
     if settings.calibration is not None and len(settings.calibration.noise.absolute) != m + len(model.equality):
         raise _refusal("this problem has another number of constraints")
+    limits = [np.empty(0) if each is None else [each.floor, each.ceiling] for each in (model.window, settings.window)]
+    if not np.array_equal(limits[0], limits[1]):
+        raise _refusal("the run had other limits")
     if len(checked) == 0:
         return
 

@@ -45,7 +45,11 @@ class Trials:
             violation = np.fmax(
                 violation, np.maximum(excess(model, values) / self.scales - self._band, 0.0).sum(axis=1)
             )
-        return Sample(X, values[:, : model.m], violation)
+        F = values[:, : model.m]
+        if (window := model.window) is None:
+            return Sample(X, F, violation)
+        above = np.maximum(F - window.ceiling, 0.0) / or_one(np.abs(np.nan_to_num(window.ceiling)))
+        return Sample(X, np.maximum(F, window.floor), violation + np.nan_to_num(above).sum(axis=1))
 
     def _noted(self, X: Array, values: Array) -> Sample:
         self.count += len(X)

@@ -38,6 +38,7 @@ def solve(model: Model, goals: Goals, span: Array, tol: float) -> Outcomes:
         while True:
             examined = examine(model, iterates, tol)
             stopped.append(examined.iterates.take(~examined.goes_on))
+            model.budget.in_hand[:] = [each.X for each in (*stopped, iterates)]
             if not count(examined.goes_on):
                 break
             iterates = move(model, examined.take(examined.goes_on))

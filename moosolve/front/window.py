@@ -1,0 +1,168 @@
+"""Keeping a front's goals and points within the user's `Window`.
+
+A ceiling is an ε-constraint on every goal that does not minimise that objective. A floor cannot be one, since points
+that only a floor holds up are not on the front. So points below it are kept as *shadows*, which still dominate, and
+goals pin the objective at the floor from above.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..model.model import Model
+from ..pareto import undominated
+from ..points import Points
+from ..results.wishes import Window
+from ..sqp import FAINT, Goals, Role
+from ..status import Status
+from ..support.arrays import Array, changed, count, finite_rows
+from .archive import Archive, dominated, scaled
+from .purposes import Purpose
+from .seeding import NEAR_RADIUS
+
+# As shares of the ranges:
+MARGIN = 1e-6  # goals aim this far inside, which is more than they miss by
+AT_THE_EDGE = 1e-5
+SHORT = 1e-3
+PAST_A_SHADOW = 1e-4  # in the other objective: where the next piece of a curve is sought
+
+MOST_SHADOWS = 300
+MOST_TRIES = 6  # for each floor
+
+
+@dataclass(frozen=True)
+class Edges:
+    shadows: Points | None = None
+    begun_at: Array = field(default_factory=lambda: np.empty(0))  # the values of the starts of earlier goals, summed
+    has_tried_the_ceilings: bool = False
+
+    def holds_up(self, F: Array, window: Window) -> Array:
+        """The objectives (m,) whose best values in F are owed to a floor. On a surface, that may be another's."""
+        is_shadowed = self.shadows is not None and F.shape[1] > 2 and self.shadows.F.min(axis=0) < F.min(axis=0)
+        return _is_at_the_floor(F, window) | is_shadowed
+
+
+def sifted(found: Archive, edges: Edges, window: Window, spread: Array) -> tuple[Archive, Edges]:
+    """The points inside that no shadow dominates, and the new shadows. If there is none, the nearest as infeasible."""
+    points = found.points
+    is_feasible = finite_rows(points.F) & (points.status != Status.INFEASIBLE.value)
+    is_feasible |= is_only_outside(points, window)
+    is_low = is_feasible & (points.F < window.floor).any(axis=1) & (points.F <= window.ceiling).all(axis=1)
+    if count(is_low):
+        low = points.take(is_low) if edges.shadows is None else Points.join([edges.shadows, points.take(is_low)])
+        low = low.take(undominated(np.maximum(low.F, window.floor), keep_copies=False))
+        edges = changed(edges, shadows=low.take(np.arange(len(low.X))[-MOST_SHADOWS:]))
+    if edges.shadows is not None:
+        is_feasible &= is_low | ~dominated(points.F, by=edges.shadows.F)
+    is_inside = is_feasible & window.holds(points.F)
+    if count(is_inside) or not (count(is_feasible) or edges.shadows):
+        return found.where(is_inside) if count(is_inside) else found, edges
+
+    others = Points.join([points.take(is_feasible), *filter(None, [edges.shadows])])
+    others = others.take(undominated(others.F))
+    nearest = others.take((window.excess(others.F) / spread).max(axis=1).argmin(keepdims=True))
+    violation = window.excess(nearest.F).max(axis=1)
+    return Archive.of(nearest.replace(status=np.array([Status.INFEASIBLE.value]), violation=violation)), edges
+
+
+def is_only_outside(points: Points, window: Window) -> Array:
+    """Which points (k,) `sifted` has marked infeasible, though they meet the constraints."""
+    return (points.violation > 0) & (points.violation == window.excess(points.F).max(axis=1))
+
+
+def within(goals: Goals, edges: Edges, model: Model, span: Array) -> Goals:
+    """The goals, with the ceilings as limits."""
+    assert model.window is not None
+    is_discrete = model.domain.program is not None and model.domain.program.is_discrete
+    ceiling = model.window.inset(MARGIN * span).ceiling
+    if model.m == 2 and edges.shadows is not None:
+        ceiling = np.minimum(ceiling, _past_the_shadows(edges.shadows.F, model.window, span))
+    is_limited = (goals.role != Role.MINIMISE.value) & (ceiling < np.inf)
+    reference = goals.reference
+    if count(is_own := (goals.role == Role.LIMIT.value) & np.isnan(reference)):
+        reference = np.where(is_own, model.values(goals.X), reference)
+
+    def limited(ceiling: Array) -> Goals:
+        lowered = np.where(goals.role == Role.LIMIT.value, np.minimum(reference, ceiling), ceiling)
+        role = np.where(is_limited, Role.LIMIT.value, goals.role)
+        return goals.replace(role=role, reference=np.where(is_limited, lowered, reference))
+
+    if is_discrete and count(is_limited):  # whole numbers can meet a limit exactly
+        return Goals.join([limited(ceiling), limited(ceiling + MARGIN * span).where(is_limited.any(axis=1))])
+    return limited(ceiling)
+
+
+def _past_the_shadows(F: Array, window: Window, span: Array) -> Array:
+    """On a curve, a point below one objective's floor puts a ceiling (2,) on the other."""
+    return np.where((F < window.floor)[:, ::-1], F - PAST_A_SHADOW * span, np.inf).min(axis=0)
+
+
+def _is_at_the_floor(F: Array, window: Window) -> Array:
+    """Whether (m,) each objective's best value in F is as low as is wanted."""
+    return F.min(axis=0) - window.floor <= np.maximum(AT_THE_EDGE * np.ptp(F, axis=0), _width_if_pinned(window))
+
+
+def stops_short(F: Array, window: Window) -> bool:
+    """Whether either end of a curve F (k, 2) has limits, and is at none of them."""
+    room = (
+        np.array([F.min(axis=0) - window.floor, (window.ceiling - F.max(axis=0))[::-1]])
+        / scaled(F)[2][[[0, 1], [1, 0]]]
+    )
+    return count((room.min(axis=0) > SHORT) & (room.min(axis=0) < np.inf)) > 0
+
+
+def _width_if_pinned(window: Window) -> Array:
+    width = window.ceiling - window.floor
+    return np.where(width <= MARGIN * np.abs(window.floor), np.nan_to_num(width, posinf=0.0), 0.0)
+
+
+def edge_goals(edges: Edges, inside: Points, model: Model, span: Array) -> tuple[Goals | None, Edges, Array]:
+    """Goals that hold one objective at an edge and minimise the others, and the ranges to solve them in."""
+    window = model.window
+    assert window is not None
+    starts: list[Points] = []
+    pinned: list[tuple[int, bool]] = []  # the objective, and whether at its floor
+    if edges.shadows is not None and len(edges.begun_at) < 2 * model.m * MOST_TRIES:
+        solved = inside.F[inside.status != Status.UNPROVEN.value]
+        is_reached = _is_at_the_floor(solved, window) if len(solved) else np.zeros(model.m, bool)
+        for i in np.flatnonzero(~is_reached & (edges.shadows.F < window.floor).any(axis=0)):
+            below = edges.shadows.take(edges.shadows.F[:, i] < window.floor[i])
+            for side in (below, inside) if len(inside.X) else (below,):
+                start = side.take(np.abs(side.F[:, i] - window.floor[i]).argmin(keepdims=True))
+                if start.F.sum() not in edges.begun_at:
+                    starts.append(start)
+                    pinned.append((i, True))
+    if model.m > 2 and len(inside.X) and not edges.has_tried_the_ceilings:  # on a curve, the ends lie there
+        edges = changed(edges, has_tried_the_ceilings=True)
+        for i in np.flatnonzero(window.ceiling < np.inf):
+            starts.append(inside.take(inside.F[:, i].argmax(keepdims=True)))
+            pinned.append((i, False))
+    if not starts or model.m == 1:
+        return None, edges, span
+
+    begun = Points.join(starts)
+    known = np.vstack([begun.F, inside.F])
+    span = np.where(np.ptp(known, axis=0) > 0, scaled(known)[2], span)
+    aimed = window.inset(MARGIN * span)
+    objective, is_floor = map(np.array, zip(*pinned, strict=True))
+    is_pinned = np.arange(model.m) == objective[:, None]
+    goals = Goals.new(
+        begun.X,
+        model.m,
+        np.where(is_pinned, Role.LIMIT.value, Role.MINIMISE.value),
+        np.where(is_pinned, np.where(is_floor[:, None], aimed.floor, aimed.ceiling), begun.F),
+        augmentation=FAINT if model.m == 2 else np.nan,
+        radius=NEAR_RADIUS,
+        label=Purpose.WINDOW,
+    )
+    return goals, changed(edges, begun_at=np.append(edges.begun_at, begun.F.sum(axis=1))), span
+
+
+def nearest_goal(X: Array, F: Array, window: Window, spread: Array) -> list[Goals]:
+    """For the point that misses several ceilings least, from the nearest of some starts."""
+    has_ceiling = window.ceiling < np.inf
+    if count(has_ceiling) < 2:  # an end is the nearest
+        return []
+    start = X[(window.excess(F) / spread).max(axis=1).argmin(keepdims=True)]
+    role = np.where(has_ceiling, Role.MINIMISE.value, Role.IGNORE.value)
+    return [Goals.new(start, len(role), role, np.where(has_ceiling, window.ceiling, np.nan), label=Purpose.WINDOW)]
