@@ -13,7 +13,7 @@ from .geometry.sets import Ball, ConvexSet, L1Ball, Set, Simplex
 from .methods import GCGMMO, MGDA, PSMGD, Descent, ProximalGradient, SelectionGCGMMO, WeightedSum
 from .model.problem import Problem
 from .results.history import History
-from .results.result import Result, load
+from .results.result import Result, load, merge
 from .solve import minimize, pareto_front, pareto_point
 from .status import Status
 from .steps import Adaptive, Armijo, AverageType, Diminishing, MaxType
@@ -49,6 +49,7 @@ __all__ = [
     "Status",
     "WeightedSum",
     "load",
+    "merge",
     "metrics",
     "min_norm",
     "minimize",

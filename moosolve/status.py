@@ -1,5 +1,7 @@
 """Why a point stopped."""
 
+from collections import Counter
+from collections.abc import Iterable
 from enum import IntEnum
 
 
@@ -52,3 +54,11 @@ _ADVICE = {
     Status.INFEASIBLE: "violates the constraints",
     Status.UNPROVEN: "feasible, and not beaten by a search of the values, but not shown to be critical",
 }
+
+
+def summary(status: Iterable[int]) -> str:
+    """How many points converged, and why the others did not."""
+    counts = Counter(map(int, status))
+    total = counts.total()
+    text = f"{counts.pop(Status.CONVERGED, 0)} of {total} points converged."
+    return text + "".join(f" {count} {Status(s)!s}: {Status(s).advice}." for s, count in counts.most_common())

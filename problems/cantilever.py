@@ -32,5 +32,6 @@ problem = moo.Problem(
     objectives,
     bounds=[(0.03, 0.12), (0.04, 0.20), (0.002, 0.012), (0.002, 0.012)],
     constraints=NonlinearConstraint(limits, -np.inf, [160e6, 60, 30]),  # stress, and two slenderness ratios
+    variable_names=["width (m)", "height (m)", "flange (m)", "web (m)"],
     names=["mass (kg)", "deflection (mm)"],
 )

@@ -26,12 +26,20 @@ def make_parser() -> argparse.ArgumentParser:
     solve.add_argument("--method", choices=[commands.FRONT, *METHODS], help="pareto-front by default")
     solve.add_argument("--step", choices=list(RULES), help="step rule of gcgmmo")
     solve.add_argument("--spacing", choices=["even", "hypervolume"], help="of pareto-front")
+    solve.add_argument(
+        "--limit",
+        "--limits",
+        dest="limits",
+        action="append",
+        metavar="NAME=LOW:HIGH",
+        help="keep an objective within limits, such as cost=:5 or 'volume>=330'; may be given for several",
+    )
     solve.add_argument("--csv", type=Path, metavar="FILE", help="write the points as a table")
     solve.add_argument("--save", type=Path, metavar="FILE", help="keep the whole result, also as the run goes")
     solve.add_argument("--resume", type=Path, metavar="FILE", help="go on from a file that --save wrote")
 
     compare = choices.add_parser("compare", help="run every method on one problem")
-    compare.set_defaults(run=commands.compare, spacing=None, csv=None, save=None, resume=None)
+    compare.set_defaults(run=commands.compare, spacing=None, limits=None, csv=None, save=None, resume=None)
     _add_shared_arguments(compare)
 
     listing = choices.add_parser("list", help="name the built-in problems and the methods")
@@ -41,7 +49,9 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _add_shared_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("problem", help="a built-in name, or a .py file that defines `problem`")
-    command.add_argument("--plot", type=Path, metavar="FILE", help="write a picture (.png, .pdf, .svg)")
+    command.add_argument(
+        "--plot", type=Path, metavar="FILE", help="write a picture (.png, .pdf, .svg, or .html to explore)"
+    )
     command.add_argument("--points", "--n-points", type=int, default=100, help="points, or starts (100)")
     command.add_argument("--n-var", type=int, help="variables of a built-in problem")
     command.add_argument("--n-obj", type=int, help="objectives of a built-in problem")

@@ -14,18 +14,17 @@ from ..results import files
 from ..results.result import Result
 from ..results.result import load as load_result
 from ..results.tables import aligned
+from ..results.yardstick import Yardstick
 from ..solve import minimize, pareto_front
 from ..status import Status
 from ..steps import RULES
-from ..support.arrays import or_one
-from .inputs import load
+from .inputs import limits_of, load
 from .outputs import check_outputs, checkpoint_of, outputs, plot_comparison, say, write
 
 SUCCESS, NO_FEASIBLE_POINT = 0, 1  # exit statuses
 FRONT = "pareto-front"  # the name of `pareto_front` among the methods
 REFERENCE = 1.1  # of the hypervolume in scaled objectives: past the front's ends, so that they count
 MOST_EXACT_OBJECTIVES = 5  # with more, the exact hypervolume takes longer than the runs
-DISTINCT_DECIMALS = 9  # points that agree to this many, in scaled objectives, count as one
 
 
 def _run(problem: Problem, options: argparse.Namespace, method: str, step: str | None = None) -> Result:
@@ -33,7 +32,9 @@ def _run(problem: Problem, options: argparse.Namespace, method: str, step: str |
     shared["checkpoint"] = checkpoint_of(options)
     shared["resume"] = options.resume and load_result(options.resume)
     if method == FRONT:
-        return pareto_front(problem, options.points, spacing=options.spacing or "even", **shared)
+        return pareto_front(
+            problem, options.points, spacing=options.spacing or "even", limits=limits_of(options, problem), **shared
+        )
     if method == "selection":
         return minimize(problem, SelectionGCGMMO(pop_size=options.points), **shared)
     return minimize(
@@ -51,6 +52,8 @@ def solve(options: argparse.Namespace) -> int:
         raise ValueError("--step is for --method gcgmmo")
     if options.spacing and method != FRONT:
         raise ValueError("--spacing is for --method pareto-front")
+    if options.limits and method != FRONT:
+        raise ValueError("--limit is for --method pareto-front")
     problem = load(options)
     check_outputs(options)
     try:
@@ -89,7 +92,10 @@ def compare(options: argparse.Namespace) -> int:
         seconds = time.perf_counter() - began
         table.append(_row(name, results[name], results[FRONT], seconds))
 
-    legend = f"Hypervolume is to {REFERENCE}, with each objective scaled to [0, 1] over pareto-front's points."
+    legend = (
+        f"Hypervolume is to {REFERENCE}, with each objective scaled to [0, 1] over pareto-front's points.\n"
+        "Points that all but coincide count as one, and those that pareto-front clearly dominates as none."
+    )
     try:
         say("\n".join([*remarks, aligned(table), legend]))
     finally:
@@ -98,13 +104,12 @@ def compare(options: argparse.Namespace) -> int:
     return _exit_status(results[FRONT])
 
 
-def _row(name: str, result: Result, yardstick: Result, seconds: float) -> list[str]:
+def _row(name: str, result: Result, front: Result, seconds: float) -> list[str]:
     signs = np.where(result.maximize, -1.0, 1.0)
-    known = yardstick.F * signs
+    yardstick = Yardstick.of(front.F * signs)
     best = result.nondominated().F * signs
-    scaled = (best - known.min(axis=0)) / or_one(np.ptp(known, axis=0))
-    distinct = np.unique(scaled.round(DISTINCT_DECIMALS), axis=0)
-    volume = metrics.hypervolume(scaled, REFERENCE, exact=len(signs) <= MOST_EXACT_OBJECTIVES)
+    distinct = yardstick.distinct(best[~yardstick.dominates(best)])[0]
+    volume = metrics.hypervolume(yardstick.scaled(best), REFERENCE, exact=len(signs) <= MOST_EXACT_OBJECTIVES)
     converged = f"{result.converged.sum()}/{len(result)}"
     costs = [f"{result.nfev:,}", f"{result.njev:,}", f"{seconds:.3f}"]
     return [name, converged, str(len(distinct)), f"{volume:.4f}", *costs]

@@ -1,6 +1,7 @@
-"""The problem that a command names."""
+"""The problem that a command names, and its limits."""
 
 import argparse
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from ..model.problem import Problem
 from ..problems import get_problem
+from ..results.wishes import column_of
 
 
 def load(options: argparse.Namespace) -> Problem:
@@ -23,6 +25,22 @@ def load(options: argparse.Namespace) -> Problem:
     if not isinstance(problem, Problem):
         raise ValueError(f"{path} must define `problem = moosolve.Problem(...)`")
     return problem
+
+
+def limits_of(options: argparse.Namespace, problem: Problem) -> dict[int, tuple[float, float]] | None:
+    """From ``name=low:high``, ``name<=high`` and ``name>=low``. An index from 0 may stand for the name."""
+    limits: dict[int, tuple[float, float]] = {}
+    for text in options.limits or ():
+        try:
+            name, relation, values = re.fullmatch(r"(.+?)\s*(<=|>=|<|>|=)([^<>=]*)", text).groups()  # type: ignore[union-attr]
+            low, high = {"<": ("", values), ">": (values, "")}.get(relation[0]) or values.split(":")
+            pair = float(low.strip() or "-inf"), float(high.strip() or "inf")
+        except (AttributeError, ValueError):
+            raise ValueError(f"--limit takes NAME=LOW:HIGH, NAME<=HIGH or NAME>=LOW, not {text!r}") from None
+        i = column_of(int(name) if name.isdecimal() and name not in problem.names else name, problem.names)
+        before = limits.get(i, pair)
+        limits[i] = max(before[0], pair[0]), min(before[1], pair[1])
+    return limits or None
 
 
 def _variables_of(file: str) -> dict[str, Any]:

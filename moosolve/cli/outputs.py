@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -48,7 +49,12 @@ def check_outputs(options: argparse.Namespace) -> None:
         from matplotlib.backend_bases import FigureCanvasBase
 
         matplotlib.use("agg")
-        if _picture_format(options.plot) not in FigureCanvasBase.get_supported_filetypes():
+        if _is_a_page(options):
+            try:
+                import_module("moosolve.plot.page")
+            except ImportError as error:
+                raise ValueError(str(error)) from None
+        elif _picture_format(options.plot) not in FigureCanvasBase.get_supported_filetypes():
             raise ValueError(f"cannot write {options.plot}: use an ending such as .png, .pdf or .svg")
 
 
@@ -83,11 +89,19 @@ def write(result: Result, problem: Problem, options: argparse.Namespace) -> None
 
 
 def _plot_front(result: Result, problem: Problem, options: argparse.Namespace) -> None:
+    title = Path(options.problem).stem if type(problem) is Problem else type(problem).__name__
+    if _is_a_page(options):
+        from ..plot.interactive import explore
+
+        page = explore(result, true_front=problem, title=title).to_html(div_id="front").encode()
+        return files.write_atomically(options.plot, lambda file: file.write(page))
     ax = result.plot(true_front=problem)
-    if not ax.get_title() and len(result.names) in (2, 3):
-        title = Path(options.problem).stem if type(problem) is Problem else type(problem).__name__
-        ax.set_title(title, parse_math=False)
+    ax.set_title(title, parse_math=False)
     save_picture(ax.figure, options.plot, FRONT_DPI)
+
+
+def _is_a_page(options: argparse.Namespace) -> bool:
+    return options.command == "solve" and _picture_format(options.plot) in ("html", "htm")
 
 
 def _picture_format(path: Path) -> str:

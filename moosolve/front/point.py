@@ -19,7 +19,7 @@ from ..model.model import Calibration, Model
 from ..model.preparation import origin_of
 from ..points import Points
 from ..results.wishes import Preference, Window
-from ..sqp import Goals
+from ..sqp import Goals, Role
 from ..status import Status
 from ..support.arrays import Array, changed, count
 from . import seeding
@@ -32,7 +32,8 @@ from .state import FrontState
 from .tracer import FrontTracer
 
 SURVEY = FrontTracer(n_points=20, spacing="even")
-MARGIN = 1e-8  # of a limit, or of the range if that is less: goals aim so far inside, and further after a miss
+MARGIN = 5e-8  # of a limit, or of the range if that is less: goals aim so far inside, and further after a miss
+STRICTER = 0.03  # of the tolerance after a miss, so that the solver takes a step
 MOST_GOALS = 8
 BEATEN = 1e-6  # of the ranges: a point that is better by this shows that a goal has ended on a local front
 SAME = 1e-9  # relative: a front whose values are so near the problem's is the problem's
@@ -182,7 +183,7 @@ class PointFinder(Method[PointState]):
         is_discrete = model.domain.program is not None and model.domain.program.is_discrete
         limits = np.minimum(np.abs(whole.window.floor), np.abs(whole.window.ceiling))
         margin = MARGIN * np.where(limits > 0, np.minimum(limits, state.span), state.span) * (not is_discrete)
-        pinned = np.zeros(model.m, int)
+        pinned, strictness = np.zeros(model.m, int), 1.0
         found = whole.best_of(state.known)
         x = found.X if state.start is None else state.start
         if model.domain.is_discrete:
@@ -190,10 +191,10 @@ class PointFinder(Method[PointState]):
         for _ in range(MOST_GOALS):
             request = whole.with_hopes_as_limits(state.known.F[state.known.status != Status.INFEASIBLE.value])
             goal, span = request.goal(x, pinned, margin)
-            found, state = _solved(model, state, goal, span, tol)
+            found, state = _solved(model, state, goal, span, tol, strictness)
             x, F, window = found.X, found.F[0], request.window
             side = 1 * (F > window.ceiling) - (F < window.floor)
-            is_new = (side != 0) & (pinned == 0) & ((side < 0) | (goal.role[0] == 1))
+            is_new = (side != 0) & (pinned == 0) & ((side < 0) | (goal.role[0] == Role.MINIMISE))
             if found.status[0] == Status.INFEASIBLE or not np.isfinite(F).all():
                 break
             if count(is_new):
@@ -201,8 +202,8 @@ class PointFinder(Method[PointState]):
             elif (excess := window.excess(F) / state.span).max() > OVERRULED:
                 return _solved(model, state, *request.nearest_goal(x), tol) if count(side > 0) else (found, state)
             elif excess.max() > 0:
-                margin = margin + 2 * excess * state.span
-            elif request is not whole or whole.with_hopes_as_limits(found.F) is whole:
+                margin, strictness = margin + excess * state.span, STRICTER * strictness
+            elif request is not whole or whole.with_hopes_as_limits(found.F) is whole:  # else it has just met the hopes
                 break
         return found, changed(state, start=None)
 
@@ -248,9 +249,13 @@ def _seeds(model: Model, run: Run, given: Array | None) -> tuple[Seeds, bool]:
     return seeding.usable(seeds), is_wavy
 
 
-def _solved(model: Model, state: PointState, goal: Goals, span: Array, tol: float) -> tuple[Points, PointState]:
-    outcomes, guide = continuation.solve(model, goal, span, tol, state.guide)
-    return outcomes.points, changed(state, guide=guide, known=Points.join([outcomes.points, state.known]))
+def _solved(
+    model: Model, state: PointState, goal: Goals, span: Array, tol: float, strictness: float = 1.0
+) -> tuple[Points, PointState]:
+    outcomes, guide = continuation.solve(model, goal, span, strictness * tol, state.guide)
+    found = outcomes.points
+    found.status[(found.status == Status.STALLED.value) & (found.criticality <= tol)] = Status.CONVERGED
+    return found, changed(state, guide=guide, known=Points.join([found, state.known]))
 
 
 def _with_ends(model: Model, state: PointState, tol: float) -> tuple[PointState, bool]:

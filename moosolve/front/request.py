@@ -35,7 +35,7 @@ class Request:
         """One point, which is feasible if any is."""
         rows = np.flatnonzero(finite_rows(points.F) & (points.status != Status.INFEASIBLE.value))
         if len(rows) == 0:
-            return points.take(np.where(finite_rows(points.F), points.violation, np.inf).argmin(keepdims=True))
+            return points.take(np.where(finite_rows(points.F), points.violation, np.inf).argmin(axis=0, keepdims=True))
         return points.take(rows[[self.best_row(points.F[rows])]])
 
     def start_on(self, X: Array, F: Array) -> Array:
@@ -58,7 +58,7 @@ class Request:
         return replace(self, preference=preference.without_its_target(), window=window)
 
     def goal(self, x: Array, pinned: Array, margin: Array) -> tuple[Goals, Array]:
-        """The goal from x (1, n), and its spans. ``pinned`` (m,) is −1 to hold an objective at its floor, +1 its ceiling."""
+        """The goal from x (1, n), and its spans. ``pinned`` (m,) is −1 to hold one at its floor, +1 at its ceiling."""
         reference, unit = self.preference.measures(self.best, self.span)
         is_term = (unit < np.inf) & (pinned == 0)
         if not count(is_term):  # then all that is left is to make the others good

@@ -24,6 +24,7 @@ from .surface import Stage, Surface, SurfaceState
 from .window import Edges, sifted
 
 MOST_SEARCHED = 50  # variables, where each candidate must be projected by a solver
+CHEAP_POINT = 150  # evaluations: at this price even spacing is worth a planner's goals, however slowly they converge
 FIRST_ROUNDS = 3  # for which a planner goes on although descent fails, if no search can take over
 
 _LOST = (Status.INFEASIBLE.value, Status.FLAT.value, Status.NON_FINITE.value)
@@ -118,7 +119,8 @@ class FrontState:
             return len(self.archive.points.X) <= model.m and not record.is_useless
         if self.is_planning or spacing != "even" or record.is_far_ahead or model.needs_descent:
             return True
-        is_dear = model.lacks_gradients and (model.m > 2 or (model.nonlinear and record.is_slow))
+        is_costly = model.budget.left < np.inf or record.finishing_cost(model, 1) > CHEAP_POINT
+        is_dear = model.lacks_gradients and (model.m > 2 or (model.nonlinear and record.is_slow and is_costly))
         return not (self.exploration.has_led and is_dear)
 
     def planner(self, spacing: str) -> Curve | Surface | None:

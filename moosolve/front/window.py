@@ -6,6 +6,7 @@ goals pin the objective at the floor from above.
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +23,7 @@ from .seeding import NEAR_RADIUS
 
 # As shares of the ranges:
 MARGIN = 1e-6  # goals aim this far inside, which is more than they miss by
-AT_THE_EDGE = 1e-5
-SHORT = 1e-3
+AT_THE_EDGE, SHORT = 1e-5, 1e-3  # a point this near an edge has reached it, and one this far has stopped short
 PAST_A_SHADOW = 1e-4  # in the other objective: where the next piece of a curve is sought
 
 MOST_SHADOWS = 300
@@ -60,7 +60,7 @@ def sifted(found: Archive, edges: Edges, window: Window, spread: Array) -> tuple
 
     others = Points.join([points.take(is_feasible), *filter(None, [edges.shadows])])
     others = others.take(undominated(others.F))
-    nearest = others.take((window.excess(others.F) / spread).max(axis=1).argmin(keepdims=True))
+    nearest = others.take((window.excess(others.F) / spread).max(axis=1).argmin(axis=0, keepdims=True))
     violation = window.excess(nearest.F).max(axis=1)
     return Archive.of(nearest.replace(status=np.array([Status.INFEASIBLE.value]), violation=violation)), edges
 
@@ -98,59 +98,68 @@ def _past_the_shadows(F: Array, window: Window, span: Array) -> Array:
 
 
 def _is_at_the_floor(F: Array, window: Window) -> Array:
-    """Whether (m,) each objective's best value in F is as low as is wanted."""
-    return F.min(axis=0) - window.floor <= np.maximum(AT_THE_EDGE * np.ptp(F, axis=0), _width_if_pinned(window))
+    """Whether (m,) each objective's best value in F is as low as is wanted, or its limits leave it no room anyway."""
+    has_no_room = window.ceiling - window.floor < MARGIN * np.abs(window.floor)
+    return has_no_room | (F.min(axis=0) - window.floor <= AT_THE_EDGE * np.ptp(F, axis=0))
 
 
 def stops_short(F: Array, window: Window) -> bool:
     """Whether either end of a curve F (k, 2) has limits, and is at none of them."""
-    room = (
-        np.array([F.min(axis=0) - window.floor, (window.ceiling - F.max(axis=0))[::-1]])
-        / scaled(F)[2][[[0, 1], [1, 0]]]
-    )
-    return count((room.min(axis=0) > SHORT) & (room.min(axis=0) < np.inf)) > 0
+    span = scaled(F)[2]
+    to_its_floor = (F.min(axis=0) - window.floor) / span
+    to_the_others_ceiling = ((window.ceiling - F.max(axis=0)) / span)[::-1]
+    room = np.minimum(to_its_floor, to_the_others_ceiling)
+    return count((room > SHORT) & (room < np.inf)) > 0
 
 
-def _width_if_pinned(window: Window) -> Array:
-    width = window.ceiling - window.floor
-    return np.where(width <= MARGIN * np.abs(window.floor), np.nan_to_num(width, posinf=0.0), 0.0)
+class _Pin(NamedTuple):
+    start: Points
+    objective: int
+    is_at_the_floor: bool  # or else at the ceiling
+
+
+def _pins_at_the_floors(edges: Edges, inside: Points, window: Window) -> list[_Pin]:
+    """For each floor that the front passes and descent has not reached, from the nearest point on either side."""
+    shadows = edges.shadows
+    if shadows is None or len(edges.begun_at) >= 2 * len(window.floor) * MOST_TRIES:
+        return []
+    is_due = (shadows.F < window.floor).any(axis=0)
+    if len(solved := inside.F[inside.status != Status.UNPROVEN.value]):
+        is_due &= ~_is_at_the_floor(solved, window)
+    pins = []
+    for i in np.flatnonzero(is_due).tolist():
+        for side in (shadows.take(shadows.F[:, i] < window.floor[i]), inside):
+            nearest = np.argsort(np.abs(side.F[:, i] - window.floor[i]))[:1]
+            if len(nearest) and side.F[nearest].sum() not in edges.begun_at:
+                pins.append(_Pin(side.take(nearest), i, is_at_the_floor=True))
+    return pins
 
 
 def edge_goals(edges: Edges, inside: Points, model: Model, span: Array) -> tuple[Goals | None, Edges, Array]:
     """Goals that hold one objective at an edge and minimise the others, and the ranges to solve them in."""
     window = model.window
     assert window is not None
-    starts: list[Points] = []
-    pinned: list[tuple[int, bool]] = []  # the objective, and whether at its floor
-    if edges.shadows is not None and len(edges.begun_at) < 2 * model.m * MOST_TRIES:
-        solved = inside.F[inside.status != Status.UNPROVEN.value]
-        is_reached = _is_at_the_floor(solved, window) if len(solved) else np.zeros(model.m, bool)
-        for i in np.flatnonzero(~is_reached & (edges.shadows.F < window.floor).any(axis=0)):
-            below = edges.shadows.take(edges.shadows.F[:, i] < window.floor[i])
-            for side in (below, inside) if len(inside.X) else (below,):
-                start = side.take(np.abs(side.F[:, i] - window.floor[i]).argmin(keepdims=True))
-                if start.F.sum() not in edges.begun_at:
-                    starts.append(start)
-                    pinned.append((i, True))
+    pins = _pins_at_the_floors(edges, inside, window) if model.m > 1 else []
     if model.m > 2 and len(inside.X) and not edges.has_tried_the_ceilings:  # on a curve, the ends lie there
         edges = changed(edges, has_tried_the_ceilings=True)
-        for i in np.flatnonzero(window.ceiling < np.inf):
-            starts.append(inside.take(inside.F[:, i].argmax(keepdims=True)))
-            pinned.append((i, False))
-    if not starts or model.m == 1:
+        highest = inside.F.argmax(axis=0)
+        for i in np.flatnonzero(window.ceiling < np.inf).tolist():
+            pins.append(_Pin(inside.take(highest[[i]]), i, is_at_the_floor=False))
+    if not pins:
         return None, edges, span
 
+    starts, objectives, is_floor = zip(*pins, strict=True)
     begun = Points.join(starts)
     known = np.vstack([begun.F, inside.F])
     span = np.where(np.ptp(known, axis=0) > 0, scaled(known)[2], span)
     aimed = window.inset(MARGIN * span)
-    objective, is_floor = map(np.array, zip(*pinned, strict=True))
-    is_pinned = np.arange(model.m) == objective[:, None]
+    is_pinned = np.arange(model.m) == np.array(objectives)[:, None]
+    levels = np.where(np.array(is_floor)[:, None], aimed.floor, aimed.ceiling)
     goals = Goals.new(
         begun.X,
         model.m,
         np.where(is_pinned, Role.LIMIT.value, Role.MINIMISE.value),
-        np.where(is_pinned, np.where(is_floor[:, None], aimed.floor, aimed.ceiling), begun.F),
+        np.where(is_pinned, levels, begun.F),
         augmentation=FAINT if model.m == 2 else np.nan,
         radius=NEAR_RADIUS,
         label=Purpose.WINDOW,
@@ -163,6 +172,6 @@ def nearest_goal(X: Array, F: Array, window: Window, spread: Array) -> list[Goal
     has_ceiling = window.ceiling < np.inf
     if count(has_ceiling) < 2:  # an end is the nearest
         return []
-    start = X[(window.excess(F) / spread).max(axis=1).argmin(keepdims=True)]
+    start = X[(window.excess(F) / spread).max(axis=1).argmin(axis=0, keepdims=True)]
     role = np.where(has_ceiling, Role.MINIMISE.value, Role.IGNORE.value)
     return [Goals.new(start, len(role), role, np.where(has_ceiling, window.ceiling, np.nan), label=Purpose.WINDOW)]

@@ -61,7 +61,7 @@ class Problem:
     names : m strings, optional
         For tables, plots and files. Put units in them.
     variable_names : n strings, optional
-        For tables and files.
+        For tables, plots and files.
     maximize : bool or m bools, optional
     lipschitz : float or m floats, optional
         A Lipschitz constant of the gradients, for `Adaptive` and `ProximalGradient`.

@@ -1,16 +1,22 @@
 """Pictures of fronts, runs and methods.
 
 Each function draws on ``ax``, or on a new figure, and returns the axes. None calls ``show()``.
+`explore` alone returns a plotly figure.
 """
 
-from .fronts import compare, front, parallel_coordinates, scatter_matrix
+from .comparison import compare
+from .fronts import front
+from .interactive import explore
 from .lessons import animate, hull, ranks, subproblem
+from .panels import scatter_matrix, variables
+from .parallel import parallel_coordinates
 from .runs import convergence, paths, step_sizes, weights
 
 __all__ = [
     "animate",
     "compare",
     "convergence",
+    "explore",
     "front",
     "hull",
     "parallel_coordinates",
@@ -19,5 +25,6 @@ __all__ = [
     "scatter_matrix",
     "step_sizes",
     "subproblem",
+    "variables",
     "weights",
 ]

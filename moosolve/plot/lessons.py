@@ -12,7 +12,8 @@ from ..subproblems.min_norm import min_norm
 from ..subproblems.rows import Rows
 from ..support import checks
 from ..support.arrays import Array, finite_rows
-from .style import ACCENT, Table, axes, draw_true_front, finite_points, grid, history_of, label_axes, legend
+from .style import ACCENT, Table, axes, finite_points, grid, history_of, label_axes, legend
+from .truth import draw_true_front
 
 
 def _arrow(ax: Any, tail: Array, head: Array, color: str, label: str) -> None:

@@ -8,7 +8,10 @@ from matplotlib.ticker import MaxNLocator
 
 from ..support import checks
 from ..support.arrays import Array, or_one
-from .style import ACCENT, Table, axes, draw_true_front, finite_points, grid, history_of, label_axes, legend
+from .style import ACCENT, Table, axes, finite_points, grid, history_of, label_axes, legend, variable_names
+from .truth import draw_true_front
+
+MOST_ELONGATED = 20
 
 
 def paths(result: Any, problem: Any = None, ax: Any = None) -> Any:
@@ -41,7 +44,9 @@ def paths(result: Any, problem: Any = None, ax: Any = None) -> Any:
     track = history.X if in_variables else history.F
     if in_variables:
         seen = finite_points(track)
-        margin = 0.15 * or_one(np.ptp(seen, axis=0))
+        span = or_one(np.ptp(seen, axis=0))
+        is_square = span.max() <= MOST_ELONGATED * span.min()  # else the variables have different units
+        margin = 0.15 * span + is_square * np.maximum(0.6 * span.max() - span, 0.0) / 2
         low, high = np.clip([seen.min(axis=0) - margin, seen.max(axis=0) + margin], *problem.bounds.T)
         x, y, points = grid(low, high)
         for i, (values, name) in enumerate(zip(problem.evaluate(points).T, table.names, strict=True)):
@@ -50,18 +55,19 @@ def paths(result: Any, problem: Any = None, ax: Any = None) -> Any:
                 x, y, values.reshape(x.shape), levels, colors=f"C{i}", alpha=0.5, linewidths=1, linestyles="solid"
             )
             ax.plot([], [], color=f"C{i}", alpha=0.5, label=name)
+        ax.set_aspect("equal" if is_square else "auto")  # so that steps meet the contours at their true angles
     else:
         draw_true_front(ax, problem)
     ax.add_collection(LineCollection(list(track.transpose(1, 0, 2)), colors="0.25", linewidths=0.9))
     ax.scatter(*track[0].T, facecolor="white", edgecolor="0.25", s=24, zorder=3, label="start")
     ax.scatter(*track[-1].T, color=ACCENT, s=24, zorder=4, label="end")
-    label_axes(ax, ["x1", "x2"] if in_variables else table.names)
+    label_axes(ax, variable_names(result) if in_variables else table.names)
     legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
 def _over_iterations(values: Array, ax: Any, name: str, label: str | None) -> Any:
-    """The median over the points that still move, within their middle half, on a log scale."""
+    """The median of values (iterations, k), within their middle half, on a log scale. NaN is left out."""
     ax = axes(ax)
     values = np.where(values > 0, values, np.nan)
     moved = np.flatnonzero(np.isfinite(values).any(axis=1))
@@ -79,6 +85,8 @@ def _over_iterations(values: Array, ax: Any, name: str, label: str | None) -> An
 
 def convergence(result: Any, ax: Any = None, *, label: str | None = None) -> Any:
     """The size of the direction's slope θ, 0 at a critical point: its median and quartiles over the starts.
+
+    A start that has stopped keeps its last value, and the curve ends once most have stopped.
 
     Parameters
     ----------
@@ -100,11 +108,15 @@ def convergence(result: Any, ax: Any = None, *, label: str | None = None) -> Any
     history = history_of(result)
     if len(history) > 1 and np.isnan(history.theta).all():
         raise ValueError("this run has no slopes to draw; for pareto_front, see animate")
-    return _over_iterations(np.abs(history.theta), ax, "|θ|", label)
+    theta = np.abs(history.theta)
+    is_moving = theta > 0
+    latest = np.maximum.accumulate(is_moving * np.arange(len(theta))[:, None])
+    held = np.take_along_axis(theta, latest, axis=0)
+    return _over_iterations(held[: int(np.ceil(np.median(latest[-1]))) + 1], ax, "|θ|", label)
 
 
 def step_sizes(result: Any, ax: Any = None, *, label: str | None = None) -> Any:
-    """The step size of each iteration: its median and quartiles over the starts.
+    """The step size of each iteration: its median and quartiles over the starts that still move.
 
     Parameters
     ----------

@@ -1,17 +1,22 @@
 """What the pictures share: axes fit for a slide, and users' text kept as text."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 
+from ..status import Status
 from ..support import checks
-from ..support.arrays import Array, finite_rows, norm, or_one
+from ..support.arrays import Array, finite_rows
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 GREY = "0.82"
 ACCENT = "#c1272d"
+CONSTANT, ROUNDING = 1e-6, 1e-10  # of a variable's own size, and of the widest range of any
+MARKERS = "osD^v"  # of the marked rows, in turn
 
 
 @dataclass
@@ -21,6 +26,8 @@ class Table:
     F: Array
     converged: Array
     names: list[str]
+    signs: Array  # (m,): what makes the objectives minimised
+    is_feasible: Array
 
     @classmethod
     def of(cls, result: Any) -> "Table":
@@ -28,9 +35,10 @@ class Table:
         names = getattr(result, "names", [f"f{i + 1}" for i in range(F.shape[1])])
         maximize = getattr(result, "maximize", [False] * F.shape[1])
         labels = [name + " (max)" * bool(up) for name, up in zip(names, maximize, strict=True)]
-        return cls(
-            np.where(finite_rows(F)[:, None], F, np.nan), getattr(result, "converged", np.ones(len(F), bool)), labels
-        )
+        is_feasible = finite_rows(F) & (getattr(result, "status", None) != Status.INFEASIBLE)
+        converged = getattr(result, "converged", np.ones(len(F), bool))
+        F = np.where(finite_rows(F)[:, None], F, np.nan)
+        return cls(F, converged, labels, np.where(maximize, -1.0, 1.0), is_feasible)
 
 
 def axes(ax: Any, projection: str | None = None, size: tuple[float, float] = (6.0, 4.4)) -> Any:
@@ -54,31 +62,33 @@ def legend(ax: Any, **options: Any) -> None:
             text.update(PLAIN)
 
 
-def reference_points(true_front: Any) -> Array | None:
-    """Points of a true front, given as such or as a test problem."""
-    if hasattr(true_front, "evaluate"):
-        return true_front.true_front(1000) if getattr(true_front, "has_true_front", False) else None
-    return None if true_front is None else checks.floats("true_front", true_front, 2)
+def marked_rows(result: Any, mark: Any) -> list[tuple[str, int, str]]:
+    """Each marked row with its label and its marker."""
+    if not isinstance(mark, Mapping):
+        listed = [] if mark is None else [mark] if np.ndim(mark) == 0 else list(mark)
+        mark = {each if isinstance(each, str) else f"row {each}": each for each in listed}
+    rows = [
+        getattr(result, checks.choice("mark", row, ["knee", "compromise"]))() if isinstance(row, str) else row
+        for row in mark.values()
+    ]
+    return list(zip(map(str, mark), rows, cycle(MARKERS), strict=False))
 
 
-def draw_true_front(ax: Any, true_front: Any) -> None:
-    """A line that breaks at gaps, or dots for a surface."""
-    if (T := reference_points(true_front)) is None:
-        return
-    if T.shape[1] > 2:
-        ax.scatter(*T.T, s=3, color="0.7", alpha=0.5, label="true front")
-        return
-    T = T[np.argsort(T[:, 0], kind="stable")]
-    steps = norm(np.diff(T, axis=0) / or_one(np.ptp(T, axis=0)))
-    gaps = 1 + np.flatnonzero(steps > max(0.02, 5 * np.median(steps) if len(steps) else 0))
-    ax.plot(
-        *np.insert(T, gaps, np.nan, axis=0).T,
-        color=GREY,
-        linewidth=6,
-        zorder=1,
-        solid_capstyle="round",
-        label="true front",
-    )
+def variable_names(result: Any) -> list[str]:
+    return list(result.variable_names or (f"x{j + 1}" for j in range(result.X.shape[1])))
+
+
+def is_constant(X: Array) -> Array:
+    """The variables (n,) that change only by the solver's error."""
+    span = X.max(axis=0, initial=-np.inf) - X.min(axis=0, initial=np.inf)
+    return (span >= 0) & (span <= np.maximum(CONSTANT * np.abs(X).max(axis=0, initial=0.0), ROUNDING * span.max()))
+
+
+def as_text(value: float, span: float) -> str:
+    """A number of a scale with this range: to a thousandth of that, and in few digits."""
+    rounded = value if span == 0 else round(value, 3 - int(np.floor(np.log10(span))))
+    digits = 3 if rounded == 0 or span == 0 else max(3, 2 + int(np.log10(abs(rounded) / span)))
+    return f"{rounded + 0.0:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
 
 
 def finite_points(track: Array) -> Array:

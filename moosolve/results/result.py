@@ -1,5 +1,6 @@
 """The one result type."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
@@ -7,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..pareto import undominated
-from ..status import Status
-from ..support import checks
+from ..status import Status, summary
 from ..support.arrays import Array, finite_rows
 from . import decision, storage, tables
 from .checkpoint import Checkpoint, Packed
@@ -236,6 +236,50 @@ class Result:
         if len(rows := self._best_rows()) == 0:
             raise ValueError("the result has no feasible, finite row to choose")
         return rows
+
+
+def merge(results: Iterable[Result]) -> Result:
+    """One result with all the rows of several, in their order. Its `Result.nondominated` is their joint front.
+
+    The counts of evaluations are added up. Histories and the states for ``resume=`` are not kept.
+
+    Parameters
+    ----------
+    results : list or dict of Result
+        With the same objectives and variables.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import moosolve as moo
+    >>> from moosolve.problems import Lov1
+    >>> merge([moo.pareto_front(Lov1(), 10), moo.pareto_point(Lov1(), weights=[3, 1])]).message
+    '11 of 11 points converged.'
+    """
+    parts = (
+        [results]
+        if isinstance(results, Result)
+        else list(results.values() if isinstance(results, Mapping) else results)
+    )
+    if not parts or not all(isinstance(part, Result) for part in parts):
+        raise TypeError("merge needs a list of one or more results")
+    for what, found in {
+        "objectives": [part.names for part in parts],
+        "maximised objectives": [tuple(part.maximize.tolist()) for part in parts],
+        "numbers of variables": [part.X.shape[1] for part in parts],
+        "variables": [part.variable_names for part in parts if part.variable_names],
+    }.items():
+        if len(distinct := list(dict.fromkeys(found))) > 1:
+            raise ValueError(
+                f"cannot merge results with different {what}: {distinct[0]!r:.100} and {distinct[1]!r:.100}"
+            )
+    rows = {name: np.concatenate([vars(part)[name] for part in parts]) for name in _ROW_FIELDS}
+    counts = {name: sum(vars(part)[name] for part in parts) for name in ("nfev", "njev", "ngrad")}
+    named = next((part for part in parts if part.variable_names), parts[0])
+    return replace(named, **rows, **counts, message=summary(rows["status"]), history=None, checkpoint=None)
 
 
 def load(path: storage.PathLike) -> Result:

@@ -85,7 +85,7 @@ class Window:
         return np.maximum(np.maximum(F - self.ceiling, self.floor - F), 0.0)
 
     def holds(self, F: Array) -> Array:
-        return ((F >= self.floor) & (F <= self.ceiling)).all(axis=-1)
+        return np.logical_and.reduce((F >= self.floor) & (F <= self.ceiling), axis=-1)
 
     def inset(self, margin: Array) -> Window:
         """Narrower by a margin (m,) on each side, or else its middle."""
@@ -124,7 +124,7 @@ def _numbers(what: str, given: Any, names: Sequence[str], missing: float) -> Arr
 def _pair(given: Any, name: str) -> tuple[float, float]:
     if given is None:
         return -np.inf, np.inf
-    if isinstance(given, str) or not np.iterable(given) or len(given) != 2:
+    if isinstance(given, str) or not np.iterable(given) or len(list(given)) != 2:
         raise ValueError(f"the limits of {name} must be a pair such as (None, 5.0) or (1.0, None), not {given!r:.60}")
     ends = [default if end is None else end for end, default in zip(given, (-np.inf, np.inf), strict=True)]
     low, high = checks.floats(f"the limits of {name}", ends, 1, finite=False)

@@ -13,9 +13,9 @@ from ..model.calling import OutOfBudget
 from ..points import Points
 from ..results.history import Recorder
 from ..results.result import Result
-from ..status import Status
+from ..status import Status, summary
 from .checkpoint import Beginning, RunCheckpoint, Settings
-from .reporting import as_result, summary
+from .reporting import as_result
 from .saving import Saver
 
 QUIET_SECONDS = 2.0  # a run that ends sooner shows no progress bar

@@ -1,7 +1,5 @@
 """From a run's points to the result that the user sees."""
 
-from collections import Counter
-
 import numpy as np
 
 from ..model.budget import Budget
@@ -38,10 +36,3 @@ def unevaluated(X: Array, specification: Specification, budget: Budget) -> Resul
     points = Points.new(X, np.full((len(X), specification.n_obj or 1), np.nan))
     points.status[:] = Status.STOPPED
     return as_result(points, "Stopped before the first step.", specification, budget)
-
-
-def summary(status: Array) -> str:
-    """How many points converged, and why the others did not."""
-    counts = Counter(status.tolist())
-    text = f"{counts.pop(Status.CONVERGED, 0)} of {len(status)} points converged."
-    return text + "".join(f" {count} {Status(s)!s}: {Status(s).advice}." for s, count in counts.most_common())
