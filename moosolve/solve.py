@@ -13,6 +13,7 @@ from .model.problem import Problem
 from .results.files import PathLike
 from .results.result import Result
 from .running.launch import Options, launch
+from .running.resuming import is_a_whole_front
 from .support import checks
 
 
@@ -105,7 +106,7 @@ def pareto_point(
         As in `pareto_front`. With no weights and no target, the objectives without a limit are made as good as the
         limits allow. If those cannot be met, the point that comes nearest is returned, as ``INFEASIBLE``.
     x0 : array of shape (n,) or (k, n), or Result, optional
-        Where to start. A front of this problem also gives the ranges, so that a few steps are enough.
+        Where to start. A whole front of this problem also gives the ranges, so that a few steps are enough.
     tol, max_iter, max_time, max_eval, seed, callback, progress, workers
         As in `pareto_front`.
 
@@ -121,7 +122,8 @@ def pareto_point(
     >>> point.F.round(6).tolist(), point.tradeoff(of="area", per="deflection").round(3).tolist()
     ([[5.0, 0.04]], [-62.5])
     """
-    method = PointFinder(weights, target, limits, x0 if isinstance(x0, Result) else None)
+    front = x0 if isinstance(x0, Result) else None
+    method = PointFinder(weights, target, limits, front, is_whole=front is not None and is_a_whole_front(front))
     options = Options(x0, None, tol, max_iter, max_time, max_eval, seed, False, callback, progress, workers, None)
     return launch(problem, method, 1, options)
 

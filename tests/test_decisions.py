@@ -11,7 +11,7 @@ from benchmarks import applications, designs
 from benchmarks.decisions import slsqp
 from moosolve import Status
 from moosolve.cli import main
-from moosolve.problems import DTLZ2, ZDT1, ZDT3, ZDT4, ZDT6
+from moosolve.problems import DTLZ2, DTLZ7, ZDT1, ZDT2, ZDT3, ZDT4, ZDT6
 
 from .common import ROOT, assert_even, assert_same, bowls, bowls_problem
 
@@ -145,6 +145,52 @@ def test_a_point_is_not_left_on_a_local_front(problem, most):
     assert point.F[0, 1] == pytest.approx(truth[truth[:, 0] <= most, 1].min(), abs=2e-3)
 
 
+@pytest.mark.parametrize(
+    ("problem", "wishes", "expected"),
+    [
+        (DTLZ2(), {}, [3**-0.5] * 3),
+        (ZDT2(), {"weights": [2, 1]}, [2**0.5 - 1, 2 * 2**0.5 - 2]),
+        (ZDT2(), {"weights": [1, 10], "limits": [(None, 0.8), (0.6, None)]}, [0.4**0.5, 0.6]),
+    ],
+)
+def test_a_point_is_not_left_at_an_end_of_a_concave_front(problem, wishes, expected):
+    np.testing.assert_allclose(moo.pareto_point(problem, **wishes).F[0], expected, atol=2e-3)
+
+
+def test_a_point_is_on_the_best_patch_of_a_surface():
+    truth = DTLZ7().true_front(20_000)
+    point = moo.pareto_point(DTLZ7(), limits={1: (None, 0.7), 2: (None, 4.5)})
+    assert point.F[0, 0] <= truth[(truth[:, 1:] <= (0.7, 4.5)).all(axis=1), 0].min() + 1e-6
+
+
+def test_weights_mean_what_they_do_on_a_front_whose_end_could_be_weakly_optimal():
+    values, bounds = designs.SMOOTH["Disc brake"]
+    problem = moo.Problem(values, bounds=bounds, vectorized=True)
+    exact = moo.pareto_point(problem, x0=moo.pareto_front(problem, 10))
+    np.testing.assert_allclose(moo.pareto_point(problem).F, exact.F, rtol=1e-4)
+
+
+def test_a_point_is_found_beyond_an_undefined_stretch():
+    problem = bowls_problem(1, fun=lambda x: None if 0.4 < x[0] < 0.6 else bowls(x), jac=None, bounds=[(0, 1)])
+    assert moo.pareto_point(problem, limits={0: (None, 0.37)}).F[0, 0] == pytest.approx(0.37)
+
+
+@pytest.mark.parametrize("solver", [moo.pareto_point, moo.pareto_front])
+@pytest.mark.parametrize(("limits", "first"), [((0.7, 0.7), 0.7), ((None, 0), 0)])
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_limits_that_leave_no_room_are_met_whatever_the_offset(solver, limits, first, offset):
+    problem = bowls_problem(fun=lambda x: bowls(x) + offset)
+    result = solver(problem, limits={0: [end if end is None else end + offset for end in limits]})
+    assert result.converged.tolist() == [True]
+    assert result.F[0, 0] - offset == pytest.approx(first, abs=1e-5)
+
+
+def test_a_part_of_a_front_does_not_give_the_ranges():
+    problem = bowls_problem()
+    for part in (moo.pareto_front(problem, 20)[:5], moo.pareto_front(problem, 5, limits={0: (1, None)})):
+        np.testing.assert_allclose(moo.pareto_point(problem, x0=part).F, 0.5, atol=1e-6)
+
+
 def test_a_point_of_an_integer_problem_is_the_one_that_enumeration_finds():
     values, bounds, integrality = designs.INTEGER["Redundancy"]
     every = designs.enumerated(values, bounds, integrality)
@@ -243,6 +289,14 @@ def test_a_surface_reaches_its_limits():
     assert front.message == "40 of 40 points converged."
     assert 0.3 <= front.F[:, 0].min() < 0.3001 and 0.4999 < front.F[:, 2].max() <= 0.5
     np.testing.assert_allclose(np.linalg.norm(front.F, axis=1), 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("high", [0.5, 0.52])
+def test_a_thin_slice_of_a_surface_is_covered(high):
+    front = moo.pareto_front(DTLZ2(), 30, limits={0: (0.5, high)})
+    angles = np.sort(np.arctan2(*front.F[:, 1:].T))
+    assert np.diff([0, *angles, np.pi / 2]).max() < 0.4
+    assert 0.5 - 1e-5 < front.F[:, 0].min() <= front.F[:, 0].max() < high + 1e-5
 
 
 def test_limits_hold_for_an_objective_that_is_a_penalty():

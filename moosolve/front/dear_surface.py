@@ -11,7 +11,8 @@ from ..support.arrays import Array, changed, combine
 from .archive import Archive
 from .purposes import Purpose
 from .spreading import farthest_first, nearest, tour
-from .surface import DENSITY, LEAST_NOVELTY, RESOLUTION, Stage, Surface, SurfaceState
+from .surface import DENSITY, EXTRAPOLATED, LEAST_NOVELTY, RESOLUTION, Stage, Surface, SurfaceState
+from .window import has_a_floor_on_a_surface
 
 GROWTH_ROUNDS, MOST_PLACINGS = 3, 3  # a second placing follows only if there are too few points
 ENVELOPE = 6  # of so many mixtures that lie above each other, the lowest is kept
@@ -34,6 +35,9 @@ class DearSurface(Surface):
         state = changed(self.state, rounds=self.state.rounds + 1)
         is_growing = state.stage is Stage.GROWING
         corners, w, Z = self._envelope(rng, DENSITY * max(n_points, RESOLUTION))
+        if is_growing and has_a_floor_on_a_surface(model).any():  # goals to the boundary would sink through it
+            corners, w, Z, _ = self._mixing(rng, len(Z), EXTRAPOLATED)
+            w = np.maximum(w, 0.0) / np.maximum(w, 0.0).sum(axis=1, keepdims=True)
         if is_growing:
             rows = farthest_first(Z, self.Z, max(int(OUTLIERS * n_points), 2 * self.m), LEAST_NOVELTY)
         else:

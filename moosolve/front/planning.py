@@ -249,6 +249,7 @@ class Planning:
             nearest = (
                 [] if state.record.goals else window.nearest_goal(seeds.X, seeds.F, self.model.window, state.spread)
             )
+            state = changed(state, span=window.with_faint_floors(state.span, state.spread, self.model))
             planned = [window.within(goals, state.edges, self.model, state.span) for goals in planned] + nearest
         is_whole = not state.is_planning or sum(len(goals.X) for goals in planned) <= self._affordable
         if not is_whole:

@@ -36,7 +36,12 @@ def remark(model: Model, state: FrontState, points: Points, reason: Status, n_po
     k = len(points.X)
     if k >= n_points:
         return " ".join(causes + doubts)
-    is_all = is_planned and not doubts and (points.status == Status.CONVERGED).all() and (k == 1 or model.m == 2)
+    is_all = (
+        is_planned
+        and not doubts
+        and (points.status == Status.CONVERGED).all()
+        and (model.m <= 2 or (k == 1 and model.window is None))
+    )
     found = f"The front has only {k} distinct point(s)" if is_all else f"The search found {k} point(s)"
     return " ".join([f"{found}, fewer than the {n_points} asked for.", *causes, *doubts])
 

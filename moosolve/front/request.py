@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..points import Points
-from ..results.wishes import Preference, Window
+from ..results.wishes import ALL_BUT_MET, Preference, Window
 from ..sqp import FAINT, Goals, Role
 from ..status import Status
 from ..support.arrays import Array, count, finite_rows
@@ -23,6 +23,14 @@ class Request:
     window: Window
     best: Array  # (m,): the front's least values,
     span: Array  # and its ranges, or guesses of them where one objective alone counts
+
+    def is_met(self, F: Array) -> bool:
+        """Whether values (m,) are inside the window, or as nearly so as limits that leave no room allow."""
+        return bool((self.window.excess(F) <= ALL_BUT_MET * self.span).all())
+
+    def drawn_inside(self, F: Array) -> Array:
+        """Values (1, m) on the window's edge, if they all but meet it."""
+        return np.clip(F, self.window.floor, self.window.ceiling) if self.is_met(F[0]) else F
 
     def best_row(self, F: Array) -> int:
         """Among values (k, m): the preferred of those inside the window, or else the nearest to it."""

@@ -13,7 +13,7 @@ from ..points import Points
 from ..search import Sample, Search
 from ..sqp import FAINT, Goals, Role, only
 from ..status import Status
-from ..support.arrays import Array, Batch, clip, evenly_spaced, finite_rows, generic_direction, or_one
+from ..support.arrays import Array, Batch, clip, count, evenly_spaced, finite_rows, generic_direction, or_one
 from .archive import ROUNDING
 from .purposes import Purpose
 
@@ -35,7 +35,7 @@ NEAR_RADIUS = 0.1  # the first trust radius of a start that should be near the f
 PLATEAU = 1e-12  # of the samples' whole range: a median so near the least value tells no range
 
 POINTS_ON_A_LINE, LINE = 14, (0.03, 0.98)  # shares of a diagonal, whose very ends are often singular
-WAVES = 3  # inflections along it
+WAVY = 3  # so many inflections along it are a sign of local fronts
 STRAIGHT = 1e-4  # of the largest change between neighbours: a smaller bend is none
 
 
@@ -104,8 +104,8 @@ def spread_of(seeds: Seeds) -> Array:
     return np.where(spread > ROUNDING * np.abs(least), spread, or_one(np.abs(least)))
 
 
-def along_a_line(model: Model, near: Array) -> tuple[Seeds, bool]:
-    """Points on a diagonal of the set, and whether some function is wavy along it, which is a sign of local fronts."""
+def along_a_line(model: Model, near: Array) -> tuple[Seeds, int]:
+    """Points on a diagonal of the set, and the most inflections that any function has along it."""
     low, high = sampled_box(model.domain, model.unit, near)
     first = np.where(generic_direction(len(low)) > 0, low, high)
     ends = model.subproblems.project(np.array([first, low + high - first]))
@@ -113,9 +113,8 @@ def along_a_line(model: Model, near: Array) -> tuple[Seeds, bool]:
     bends = np.diff(model.joint_smooth_values(X), 2, axis=0)
     slopes = np.fmax.reduce(np.abs(np.diff(model.joint_smooth_values(X), axis=0)))
     signs = [np.sign(each[np.abs(each) > STRAIGHT * slope]) for each, slope in zip(bends.T, slopes, strict=True)]
-    return seeds_of(model, X, model.values(X), is_promising=False), any(
-        np.diff(each).nonzero()[0].size >= WAVES for each in signs
-    )
+    inflections = max(count(np.diff(each) != 0) for each in signs)
+    return seeds_of(model, X, model.values(X), is_promising=False), inflections
 
 
 def scouts_for(n_points: int) -> int:

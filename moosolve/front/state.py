@@ -21,7 +21,7 @@ from .record import Record
 from .rounds import Round
 from .seeding import Seeds, spread_of
 from .surface import Stage, Surface, SurfaceState
-from .window import Edges, sifted
+from .window import Edges, is_a_band, sifted
 
 MOST_SEARCHED = 50  # variables, where each candidate must be projected by a solver
 CHEAP_POINT = 150  # evaluations: at this price even spacing is worth a planner's goals, however slowly they converge
@@ -79,6 +79,7 @@ class FrontState:
             ends=Ends.unknown(spread),
             exploration=Exploration(scouted=nothing.F),
             guide=guide,
+            edges=Edges(is_a_band=is_a_band(model, spread)),
             is_thrifty=guide.engine is not Engine.BATCHED,
         )
 
@@ -130,7 +131,7 @@ class FrontState:
             return None
         if m == 2:
             return Curve(solved, self.curve, spacing)
-        kind = Surface if self.guide.engine is Engine.BATCHED else DearSurface
+        kind = Surface if self.guide.engine is Engine.BATCHED and not self.edges.is_a_band else DearSurface
         return kind(solved, self.surface, spacing, self.least_span)
 
     def held_ends(self, model: Model) -> Array:

@@ -78,7 +78,7 @@ class FrontTracer(Method[FrontState]):
             if (
                 model.window is not None and model.budget.left > TOO_FEW_FOR_DESCENT
             ):  # it hides the gaps that would tell
-                is_wavy = seeding.along_a_line(model, near)[1]
+                is_wavy = seeding.along_a_line(model, near)[1] >= seeding.WAVY
         except OutOfBudget:
             with model.budget.without_deadline():  # a result needs a point
                 drawn = seeding.draw(model, run.rng(-1), near, count=1)

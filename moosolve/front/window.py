@@ -13,7 +13,7 @@ import numpy as np
 from ..model.model import Model
 from ..pareto import undominated
 from ..points import Points
-from ..results.wishes import Window
+from ..results.wishes import ALL_BUT_MET, Window
 from ..sqp import FAINT, Goals, Role
 from ..status import Status
 from ..support.arrays import Array, changed, count, finite_rows
@@ -26,6 +26,10 @@ MARGIN = 1e-6  # goals aim this far inside, which is more than they miss by
 AT_THE_EDGE, SHORT = 1e-5, 1e-3  # a point this near an edge has reached it, and one this far has stopped short
 PAST_A_SHADOW = 1e-4  # in the other objective: where the next piece of a curve is sought
 
+# As multiples of an objective's spread over the samples:
+FAINT_FLOOR = 20
+BAND = 0.3
+
 MOST_SHADOWS = 300
 MOST_TRIES = 6  # for each floor
 
@@ -35,6 +39,7 @@ class Edges:
     shadows: Points | None = None
     begun_at: Array = field(default_factory=lambda: np.empty(0))  # the values of the starts of earlier goals, summed
     has_tried_the_ceilings: bool = False
+    is_a_band: bool = False
 
     def holds_up(self, F: Array, window: Window) -> Array:
         """The objectives (m,) whose best values in F are owed to a floor. On a surface, that may be another's."""
@@ -45,8 +50,12 @@ class Edges:
 def sifted(found: Archive, edges: Edges, window: Window, spread: Array) -> tuple[Archive, Edges]:
     """The points inside that no shadow dominates, and the new shadows. If there is none, the nearest as infeasible."""
     points = found.points
+    given = window
+    window = window.inset(
+        np.minimum((window.ceiling - window.floor) / 2 - ALL_BUT_MET * spread, 0.0)
+    )  # equal limits leave no room of their own
     is_feasible = finite_rows(points.F) & (points.status != Status.INFEASIBLE.value)
-    is_feasible |= is_only_outside(points, window)
+    is_feasible |= is_only_outside(points, given)
     is_low = is_feasible & (points.F < window.floor).any(axis=1) & (points.F <= window.ceiling).all(axis=1)
     if count(is_low):
         low = points.take(is_low) if edges.shadows is None else Points.join([edges.shadows, points.take(is_low)])
@@ -61,8 +70,10 @@ def sifted(found: Archive, edges: Edges, window: Window, spread: Array) -> tuple
     others = Points.join([points.take(is_feasible), *filter(None, [edges.shadows])])
     others = others.take(undominated(others.F))
     nearest = others.take((window.excess(others.F) / spread).max(axis=1).argmin(axis=0, keepdims=True))
-    violation = window.excess(nearest.F).max(axis=1)
-    return Archive.of(nearest.replace(status=np.array([Status.INFEASIBLE.value]), violation=violation)), edges
+    excess = given.excess(nearest.F)
+    is_all_but_inside = (excess <= ALL_BUT_MET * spread).all() and nearest.status[0] != Status.INFEASIBLE
+    status = nearest.status if is_all_but_inside else np.array([Status.INFEASIBLE.value])
+    return Archive.of(nearest.replace(status=status, violation=excess.max(axis=1))), edges
 
 
 def is_only_outside(points: Points, window: Window) -> Array:
@@ -77,10 +88,9 @@ def within(goals: Goals, edges: Edges, model: Model, span: Array) -> Goals:
     ceiling = model.window.inset(MARGIN * span).ceiling
     if model.m == 2 and edges.shadows is not None:
         ceiling = np.minimum(ceiling, _past_the_shadows(edges.shadows.F, model.window, span))
+    goals = _holding_what_has_a_floor(goals, model, span)
     is_limited = (goals.role != Role.MINIMISE.value) & (ceiling < np.inf)
-    reference = goals.reference
-    if count(is_own := (goals.role == Role.LIMIT.value) & np.isnan(reference)):
-        reference = np.where(is_own, model.values(goals.X), reference)
+    reference = _references(goals, model)
 
     def limited(ceiling: Array) -> Goals:
         lowered = np.where(goals.role == Role.LIMIT.value, np.minimum(reference, ceiling), ceiling)
@@ -92,6 +102,47 @@ def within(goals: Goals, edges: Edges, model: Model, span: Array) -> Goals:
     return limited(ceiling)
 
 
+def has_a_floor_on_a_surface(model: Model) -> Array:
+    """Such objectives (m,), unless all have one. They are held where a goal aims, or descent would sink through it."""
+    has_a_floor = np.zeros(model.m, bool) if model.window is None else model.window.floor > -np.inf
+    return has_a_floor & (model.m > 2 and not has_a_floor.all())
+
+
+def with_faint_floors(span: Array, spread: Array, model: Model) -> Array:
+    """Spans in which those objectives are all but left out of a goal's augmentation, for the same reason."""
+    return np.where(has_a_floor_on_a_surface(model), FAINT_FLOOR * spread, span)
+
+
+def is_a_band(model: Model, spread: Array) -> bool:
+    """Whether the window is so thin a slice of a surface that mixtures in x would leave it."""
+    window = model.window
+    return (
+        window is not None
+        and count(has_a_floor_on_a_surface(model) & (window.ceiling - window.floor < BAND * spread)) > 0
+    )
+
+
+def _holding_what_has_a_floor(goals: Goals, model: Model, span: Array) -> Goals:
+    assert model.window is not None
+    is_term = goals.role == Role.MINIMISE.value
+    may_be_held = has_a_floor_on_a_surface(model)
+    is_held = is_term & may_be_held & (is_term & ~may_be_held).any(axis=1, keepdims=True)
+    if not count(is_held):
+        return goals
+    goals = goals.replace(role=np.where(is_held, Role.LIMIT.value, goals.role))
+    reference = np.maximum(_references(goals, model), model.window.inset(MARGIN * span).floor)
+    return goals.replace(
+        reference=np.where(is_held, reference, goals.reference),
+        tolerance=np.where(is_held.any(axis=1), 0.0, goals.tolerance),
+    )
+
+
+def _references(goals: Goals, model: Model) -> Array:
+    """With the start's own value where that is what a limit stands at."""
+    is_own = (goals.role == Role.LIMIT.value) & np.isnan(goals.reference)
+    return np.where(is_own, model.values(goals.X), goals.reference) if count(is_own) else goals.reference
+
+
 def _past_the_shadows(F: Array, window: Window, span: Array) -> Array:
     """On a curve, a point below one objective's floor puts a ceiling (2,) on the other."""
     return np.where((F < window.floor)[:, ::-1], F - PAST_A_SHADOW * span, np.inf).min(axis=0)
@@ -99,8 +150,7 @@ def _past_the_shadows(F: Array, window: Window, span: Array) -> Array:
 
 def _is_at_the_floor(F: Array, window: Window) -> Array:
     """Whether (m,) each objective's best value in F is as low as is wanted, or its limits leave it no room anyway."""
-    has_no_room = window.ceiling - window.floor < MARGIN * np.abs(window.floor)
-    return has_no_room | (F.min(axis=0) - window.floor <= AT_THE_EDGE * np.ptp(F, axis=0))
+    return (window.ceiling == window.floor) | (F.min(axis=0) - window.floor <= AT_THE_EDGE * np.ptp(F, axis=0))
 
 
 def stops_short(F: Array, window: Window) -> bool:

@@ -93,13 +93,15 @@ def _draw_points(ax: Any, table: Table, label: str | None, style: dict[str, Any]
     usual = {"s": 28, "zorder": 2, "edgecolor": "white", "linewidth": 0.3} | (
         {"depthshade": False} if ax.name == "3d" else {}
     )
-    dots = ax.scatter(*table.F[table.converged].T, label=label, **usual | of(table.converged))
+    dots = ax.scatter(
+        *table.F[table.converged].T, label=label if table.converged.any() else None, **usual | of(table.converged)
+    )
     if table.converged.all():
         return
     colour = {name: value for name, value in of(~table.converged).items() if name in OF_COLOUR}
     if not {"c", "color"} & set(colour):
         colour["color"] = dots.get_facecolor()[0] if label and len(dots.get_facecolor()) else "C1"
-    text = None if label else "not converged"
+    text = "not converged" if not label else None if table.converged.any() else label
     ax.scatter(*table.F[~table.converged].T, s=22, marker="x", linewidth=1, zorder=2, label=text, **colour)
 
 

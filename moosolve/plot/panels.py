@@ -107,6 +107,7 @@ def variables(result: Any, ax: Any = None, *, along: int | str = 0, show: Any = 
     )
     checks.count("the number of variables to show", len(columns))
     X, names = result.X[:, columns], [names[j] for j in columns]
+    checks.count("the number of rows with finite values", int(finite_rows(table.F).sum()))
     marks = marked_rows(result, mark)
     if len(columns) > MOST_PANELS:
         return _as_an_image(X, table, i, names, marks, ax)
@@ -154,7 +155,6 @@ def _as_an_image(X: Array, table: Table, i: int, names: list[str], marks: list, 
     panel = panels.flat[0]
     order = np.argsort(table.F[:, i])[: finite_rows(table.F).sum()]
     f, X = table.F[order, i], X[order, :: -(-len(names) // MOST_ROWS)]
-    checks.count("the number of rows with finite values", len(f))
     Z = np.where(is_constant(X), np.nan, (X - X.min(axis=0)) / or_one(np.ptp(X, axis=0)))
     colours = plt.colormaps["viridis"].with_extremes(bad="0.92")
     extent = (-0.5, len(f) - 0.5, len(names) - 0.5, -0.5)

@@ -12,7 +12,7 @@ from .style import ACCENT, PLAIN, Table, as_text, axes, legend, marked_rows
 from .truth import reference_points
 
 INCHES_PER_AXIS, INCHES_PER_LETTER = 0.62, 0.1
-TRUE_LINES = 300
+TRUE_LINES, FEW_LINES = 300, 5
 OF_MARKERS = ("s", "marker", "edgecolor", "facecolor")  # which a front may be given, and lines have no use for
 
 
@@ -63,7 +63,7 @@ class Scales:
             return
         span = self.high - self.low
         for values, lines in self.layers:
-            Z = (values - self.low) / or_one(span)
+            Z = np.where(span > 0, (values - self.low) / or_one(span), 0.5)
             places = np.arange(len(span)) if len(span) > 1 else np.array([-0.1, 0.1])
             lines.set_segments(list(np.stack(np.broadcast_arrays(places, Z), axis=2)))
         for text, value, size in zip(self.texts, [*self.low, *self.high], np.tile(span, 2), strict=True):
@@ -99,6 +99,8 @@ def parallel_coordinates(
     table = Table.of(result)
     marks = marked_rows(result, mark)
     ax = axes(ax, size=(max(6.0, 0.9 * table.F.shape[1]), 4.4))
+    if ax.name == "3d":
+        raise ValueError(f"{table.F.shape[1]} objectives are drawn on parallel axes, so ax must not be 3-D")
     scales = Scales.of(ax, table.names)
     if (T := reference_points(true_front, TRUE_LINES)) is not None:
         scales.draw(T[:: -(-len(T) // TRUE_LINES)], colors="0.88", linewidths=2.5, zorder=1, label="true front")
@@ -108,7 +110,9 @@ def parallel_coordinates(
     for rows, dashes in ((drawn & table.converged, "solid"), (drawn & ~table.converged, "dotted")):
         if rows.any():
             scales.draw(
-                table.F[rows], **{"linewidth": 0.9, "alpha": 0.6, "linestyle": dashes} | style, colors=colours[rows]
+                table.F[rows],
+                **{"linewidth": 0.9 if len(table.F) > FEW_LINES else 1.8, "alpha": 0.6, "linestyle": dashes} | style,
+                colors=colours[rows],
             )
     if label is not None:
         ax.plot([], [], color=colours[0] if len(colours) else "C0", label=label)

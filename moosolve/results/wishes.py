@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..support import checks
-from ..support.arrays import Array, count, or_one
+from ..support.arrays import Array, count
 
 NEAREST_HOPE = 1e-6  # of a range: a target that is nearer the best value counts as this far from it
 TIE_BREAK = 1e-9  # the share of the objectives' sum in a shortfall
-PINNED = 1e-7  # relative: how nearly a pair of equal limits must be met
+ALL_BUT_MET = 1e-6  # of a range: where no point is inside the limits, one that is so near counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +77,7 @@ class Window:
             [_pair(each, name) for each, name in zip(_listed("limits", limits, names), names, strict=True)]
         )
         floor, ceiling = np.sort(pairs.T * signs, axis=0)
-        room = np.where(floor == ceiling, PINNED * or_one(np.abs(floor)), 0.0)
-        return cls(floor - room, ceiling + room) if np.isfinite(pairs).any() else None
+        return cls(floor, ceiling) if np.isfinite(pairs).any() else None
 
     def excess(self, F: Array) -> Array:
         """By how much (k, m) values lie outside."""

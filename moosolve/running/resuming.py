@@ -42,13 +42,27 @@ def opened(earlier: Result, method: Method, tol: float | None) -> tuple[Settings
         raise _refusal("its checkpoint is damaged, though its rows are whole") from error
 
 
+def is_a_whole_front(earlier: Result) -> bool:
+    """Whether `pareto_front` has finished it, with no limits, and no rows have been picked from it since."""
+    settings = _settings_of(earlier)
+    if settings is None or settings.calibration is None or not settings.method.startswith("pareto_front"):
+        return False
+    return settings.window is None and settings.paid is None  # values are kept only for a run that is to go on
+
+
 def calibration_of(earlier: Result) -> Calibration | None:
     """The units and the noise that a run has ended with, if its result still has them."""
+    settings = _settings_of(earlier)
+    first = None if settings is None else settings.calibration
+    return getattr(getattr(earlier.checkpoint, "state", None), "calibration", first)
+
+
+def _settings_of(earlier: Result) -> Settings | None:
     checkpoint = earlier.checkpoint
+    if checkpoint is None or isinstance(checkpoint, RunCheckpoint):
+        return None if checkpoint is None else checkpoint.settings
     try:
-        if isinstance(checkpoint, RunCheckpoint):
-            return getattr(checkpoint.state, "calibration", checkpoint.settings.calibration)
-        return None if checkpoint is None else read_settings(checkpoint.packed()).calibration
+        return read_settings(checkpoint.packed())
     except (KeyError, TypeError, ValueError):  # damaged, or from a newer version
         return None
 
