@@ -138,7 +138,7 @@ print(f"{time.perf_counter() - began:.1f} s", f"{peak:.2f} GB", front.njev, fron
 
 def memory():
     def rows():
-        for n in (10**4, 10**5, 10**6):
+        for n in (10**5, 10**6):
             printed = subprocess.run([sys.executable, "-c", _MILLION, str(n)], capture_output=True, check=True).stdout
             yield [f"{n:,}", *printed.decode().strip().split("|")]
 

@@ -159,8 +159,9 @@ def test_a_point_is_not_left_at_an_end_of_a_concave_front(problem, wishes, expec
 
 def test_a_point_is_on_the_best_patch_of_a_surface():
     truth = DTLZ7().true_front(20_000)
-    point = moo.pareto_point(DTLZ7(), limits={1: (None, 0.7), 2: (None, 4.5)})
-    assert point.F[0, 0] <= truth[(truth[:, 1:] <= (0.7, 4.5)).all(axis=1), 0].min() + 1e-6
+    least = truth[(truth[:, 1:] <= (0.7, 4.5)).all(axis=1), 0].min()
+    found = [moo.pareto_point(DTLZ7(), limits=[None, (None, 0.7), (None, 4.5)], seed=seed) for seed in range(5)]
+    assert sum(point.F[0, 0] <= least for point in found) >= 4  # only a sliver of that patch is within the limits
 
 
 def test_weights_mean_what_they_do_on_a_front_whose_end_could_be_weakly_optimal():
