@@ -123,10 +123,12 @@ def cost_of_a_goal(model: Model, steps: int) -> int:
 
 def _is_far_ahead(outcomes: Outcomes, before: Points) -> bool:
     """Whether polishing has moved most points far, or a goal beside it has reached where the search did not."""
+    if not count(before.status == Status.UNPROVEN.value):
+        return False
     is_proven = outcomes.points.status == Status.CONVERGED.value
     is_polished = is_proven & (outcomes.label == Purpose.POLISH.value)
     is_edge = is_proven & np.isin(outcomes.label, (Purpose.EDGE, Purpose.EXACT_END))
-    if not count(is_polished | is_edge) or not count(before.status == Status.UNPROVEN.value):
+    if not count(is_polished | is_edge):
         return False
     scale = Scale.of(before.F)
     Z, known = scale.applied(outcomes.points.F), scale.applied(before.F)
@@ -136,8 +138,10 @@ def _is_far_ahead(outcomes: Outcomes, before: Points) -> bool:
 
 def _has_crossed_a_gap(outcomes: Outcomes, before: Points) -> bool:
     """Whether a goal at the edge of a wide gap has run on to its other side, so that the front is there too."""
+    if not count(before.status == Status.UNPROVEN.value):
+        return False
     edges = outcomes.take((outcomes.label == Purpose.EDGE.value) & (outcomes.points.status == Status.CONVERGED.value))
-    if len(edges.label) == 0 or not count(before.status == Status.UNPROVEN.value):
+    if len(edges.label) == 0:
         return False
     scale = Scale.of(before.F)
     lead = scale.applied(edges.reference) - scale.applied(edges.points.F)

@@ -40,7 +40,7 @@ class Ledger:
 
     @property
     def is_full(self) -> bool:
-        return len(self) > MOST_POINTS or len(self) * self._values.shape[1] > MOST_NUMBERS
+        return len(self.row_of) > min(MOST_POINTS, MOST_NUMBERS / (self._values.shape[1] or 1))
 
     def add(self, keys: Array, values: Array) -> None:
         """Enter new, distinct points."""

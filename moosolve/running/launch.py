@@ -180,7 +180,8 @@ def _checked(model: Model, method: Method, options: Options) -> Model:
     """The model with its window, now that the objectives are known."""
     method.check(model)
     specification = model.specification
-    return replace(model, window=Window.read(options.limits, specification.names_of(model.m), specification.signs))
+    window = Window.read(options.limits, specification.names_of(model.m), specification.signs)
+    return model if window is None else model.within(window)
 
 
 def _measured(model: Model, method: Method, x: Array) -> tuple[Model, Calibration | None]:
