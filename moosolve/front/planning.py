@@ -25,6 +25,7 @@ from . import polishing, rescaling, rounds, seeding, window
 from .archive import Archive, scaled
 from .choice import spread_rows
 from .descending import with_finds
+from .edges import is_only_outside, stops_short
 from .ends import plan_ends
 from .exploration import Kind, is_too_long
 from .placing import placing_goals
@@ -159,7 +160,7 @@ class Planning:
         """Whether descent has converged all over a smooth front, and nowhere within the window."""
         if self.model.window is None or state.round.moving or not state.record.is_reliable:
             return False
-        is_outside = count(window.is_only_outside(state.archive.points, self.model.window)) > 0
+        is_outside = count(is_only_outside(state.archive.points, self.model.window)) > 0
         return is_outside and not (state.exploration.is_rugged or len(self.model.domain.integers))
 
     def _must_explore(self, state: FrontState) -> bool:
@@ -200,7 +201,7 @@ class Planning:
         model, exploration = self.model, state.exploration
         if model.window is None or model.m != 2 or exploration.has_led or not state.may_search(model):
             return False
-        return exploration.is_rugged and window.stops_short(state.archive.points.F, model.window)
+        return exploration.is_rugged and stops_short(state.archive.points.F, model.window)
 
     def _postpones(self, state: FrontState, kind: Kind) -> bool:
         """A check comes last if descent needs the rest of the budget, or with derivatives may finish as quickly."""

@@ -22,6 +22,7 @@ from ..status import Status
 from ..support.arrays import Array, changed, count
 from . import seeding
 from .archive import scaled
+from .edges import is_only_outside
 from .finds import as_points
 from .homing import Homing
 from .remarks import NONE_FEASIBLE, NONE_INSIDE
@@ -29,7 +30,6 @@ from .request import Request
 from .seeding import Seeds
 from .state import FrontState
 from .tracer import FrontTracer
-from .window import is_only_outside
 
 SURVEY = FrontTracer(n_points=20, spacing="even")
 WAVY_WITH_A_JACOBIAN = 2  # inflections; a survey is then cheap enough for a fainter sign of local fronts

@@ -8,8 +8,8 @@ from ..status import Status
 from ..support.arrays import Array, count
 from .archive import Archive
 from .curve import Curve
+from .edges import is_only_outside
 from .state import FrontState
-from .window import is_only_outside
 
 NONE_FEASIBLE = "No feasible point was found, so the constraints may be infeasible. This one violates them least."
 NONE_INSIDE = "No point of the front was found within the limits. This one comes nearest."

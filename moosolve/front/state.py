@@ -14,6 +14,7 @@ from ..support.arrays import Array, changed
 from .archive import Archive, best_rows
 from .curve import Curve, CurveState
 from .dear_surface import DearSurface
+from .edges import Edges, sifted
 from .ends import Ends
 from .exploration import Exploration
 from .finds import as_points, trimmed
@@ -21,7 +22,7 @@ from .record import Record
 from .rounds import Round
 from .seeding import Seeds, spread_of
 from .surface import Stage, Surface, SurfaceState
-from .window import Edges, is_a_band, sifted
+from .window import is_a_band
 
 MOST_SEARCHED = 50  # variables, where each candidate must be projected by a solver
 CHEAP_POINT = 150  # evaluations: at this price even spacing is worth a planner's goals, however slowly they converge

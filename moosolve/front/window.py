@@ -1,84 +1,33 @@
-"""Keeping a front's goals and points within the user's `Window`.
+"""Keeping a front's goals within the user's `Window`.
 
-A ceiling is an ε-constraint on every goal that does not minimise that objective. A floor cannot be one, since points
-that only a floor holds up are not on the front. So points below it are kept as *shadows*, which still dominate, and
-goals pin the objective at the floor from above.
+A ceiling is an ε-constraint on every goal that does not minimise that objective. A floor cannot be one, so other goals
+pin the objective at it from above.
 """
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ..model.model import Model
-from ..pareto import undominated
 from ..points import Points
-from ..results.wishes import ALL_BUT_MET, Window
+from ..results.wishes import Window
 from ..sqp import FAINT, Goals, Role
 from ..status import Status
-from ..support.arrays import Array, changed, count, finite_rows
-from .archive import Archive, dominated, scaled
+from ..support.arrays import Array, changed, count
+from .archive import scaled
+from .edges import Edges, is_at_the_floor
 from .purposes import Purpose
 from .seeding import NEAR_RADIUS
 
 # As shares of the ranges:
 MARGIN = 1e-6  # goals aim this far inside, which is more than they miss by
-AT_THE_EDGE, SHORT = 1e-5, 1e-3  # a point this near an edge has reached it, and one this far has stopped short
 PAST_A_SHADOW = 1e-4  # in the other objective: where the next piece of a curve is sought
 
 # As multiples of an objective's spread over the samples:
-FAINT_FLOOR = 20
-BAND = 0.3
+FAINT_FLOOR = 20  # the span of one that has a floor, on a surface
+BAND = 0.3  # limits that are nearer each other make a thin slice
 
-MOST_SHADOWS = 300
 MOST_TRIES = 6  # for each floor
-
-
-@dataclass(frozen=True)
-class Edges:
-    shadows: Points | None = None
-    begun_at: Array = field(default_factory=lambda: np.empty(0))  # the values of the starts of earlier goals, summed
-    has_tried_the_ceilings: bool = False
-    is_a_band: bool = False
-
-    def holds_up(self, F: Array, window: Window) -> Array:
-        """The objectives (m,) whose best values in F are owed to a floor. On a surface, that may be another's."""
-        is_shadowed = self.shadows is not None and F.shape[1] > 2 and self.shadows.F.min(axis=0) < F.min(axis=0)
-        return _is_at_the_floor(F, window) | is_shadowed
-
-
-def sifted(found: Archive, edges: Edges, window: Window, spread: Array) -> tuple[Archive, Edges]:
-    """The points inside that no shadow dominates, and the new shadows. If there is none, the nearest as infeasible."""
-    points = found.points
-    given = window
-    window = window.inset(
-        np.minimum((window.ceiling - window.floor) / 2 - ALL_BUT_MET * spread, 0.0)
-    )  # equal limits leave no room of their own
-    is_feasible = finite_rows(points.F) & (points.status != Status.INFEASIBLE.value)
-    is_feasible |= is_only_outside(points, given)
-    is_low = is_feasible & (points.F < window.floor).any(axis=1) & (points.F <= window.ceiling).all(axis=1)
-    if count(is_low):
-        low = points.take(is_low) if edges.shadows is None else Points.join([edges.shadows, points.take(is_low)])
-        low = low.take(undominated(np.maximum(low.F, window.floor), keep_copies=False))
-        edges = changed(edges, shadows=low.take(np.arange(len(low.X))[-MOST_SHADOWS:]))
-    if edges.shadows is not None:
-        is_feasible &= is_low | ~dominated(points.F, by=edges.shadows.F)
-    is_inside = is_feasible & window.holds(points.F)
-    if count(is_inside) or not (count(is_feasible) or edges.shadows):
-        return found.where(is_inside) if count(is_inside) else found, edges
-
-    others = Points.join([points.take(is_feasible), *filter(None, [edges.shadows])])
-    others = others.take(undominated(others.F))
-    nearest = others.take((window.excess(others.F) / spread).max(axis=1).argmin(axis=0, keepdims=True))
-    excess = given.excess(nearest.F)
-    is_all_but_inside = (excess <= ALL_BUT_MET * spread).all() and nearest.status[0] != Status.INFEASIBLE
-    status = nearest.status if is_all_but_inside else np.array([Status.INFEASIBLE.value])
-    return Archive.of(nearest.replace(status=status, violation=excess.max(axis=1))), edges
-
-
-def is_only_outside(points: Points, window: Window) -> Array:
-    """Which points (k,) `sifted` has marked infeasible, though they meet the constraints."""
-    return (points.violation > 0) & (points.violation == window.excess(points.F).max(axis=1))
 
 
 def within(goals: Goals, edges: Edges, model: Model, span: Array) -> Goals:
@@ -148,20 +97,6 @@ def _past_the_shadows(F: Array, window: Window, span: Array) -> Array:
     return np.where((F < window.floor)[:, ::-1], F - PAST_A_SHADOW * span, np.inf).min(axis=0)
 
 
-def _is_at_the_floor(F: Array, window: Window) -> Array:
-    """Whether (m,) each objective's best value in F is as low as is wanted, or its limits leave it no room anyway."""
-    return (window.ceiling == window.floor) | (F.min(axis=0) - window.floor <= AT_THE_EDGE * np.ptp(F, axis=0))
-
-
-def stops_short(F: Array, window: Window) -> bool:
-    """Whether either end of a curve F (k, 2) has limits, and is at none of them."""
-    span = scaled(F)[2]
-    to_its_floor = (F.min(axis=0) - window.floor) / span
-    to_the_others_ceiling = ((window.ceiling - F.max(axis=0)) / span)[::-1]
-    room = np.minimum(to_its_floor, to_the_others_ceiling)
-    return count((room > SHORT) & (room < np.inf)) > 0
-
-
 class _Pin(NamedTuple):
     start: Points
     objective: int
@@ -175,7 +110,7 @@ def _pins_at_the_floors(edges: Edges, inside: Points, window: Window) -> list[_P
         return []
     is_due = (shadows.F < window.floor).any(axis=0)
     if len(solved := inside.F[inside.status != Status.UNPROVEN.value]):
-        is_due &= ~_is_at_the_floor(solved, window)
+        is_due &= ~is_at_the_floor(solved, window)
     pins = []
     for i in np.flatnonzero(is_due).tolist():
         for side in (shadows.take(shadows.F[:, i] < window.floor[i]), inside):
