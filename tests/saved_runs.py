@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import NonlinearConstraint
+from scipy import sparse
+from scipy.optimize import LinearConstraint, NonlinearConstraint
 
 import moosolve as moo
 from moosolve.problems import DTLZ2, FDS, ZDT3, Fonseca, Lov1
@@ -24,10 +25,11 @@ class SavedRun(NamedTuple):
     method: object  # None for pareto_front
     size: int  # starts, or points of the front
     stop_after: int  # iterations of the unfinished file
+    limits: dict | None = None
 
     def __call__(self, **options):
         if self.method is None:
-            return moo.pareto_front(self.problem, self.size, **options)
+            return moo.pareto_front(self.problem, self.size, limits=self.limits, **options)
         starts = {} if "resume" in options else {"n_starts": self.size}
         return moo.minimize(self.problem, self.method, **starts, **options)
 
@@ -41,8 +43,16 @@ DIFFERENCED = moo.Problem(
 OUTSIDE_A_DISC = moo.Problem(
     lambda x: x, bounds=[(0, 2)] * 2, constraints=NonlinearConstraint(lambda x: x @ x, 1, np.inf)
 )
+MIXED = moo.Problem(bowls, bounds=[(-2, 2)] * 3, integrality=[True, False, False], variable_names=["k", "y", "z"])
+WAVE = np.sin(np.arange(150) / 5)
+RAMPED = moo.Problem(
+    lambda x: [x @ x, (x - WAVE) @ (x - WAVE)],
+    lambda x: 2 * np.array([x, x - WAVE]),
+    bounds=[(-2, 2)] * 150,
+    constraints=LinearConstraint(sparse.eye(149, 150, k=1) - sparse.eye(149, 150), -0.1, 0.1),
+)
 
-RUNS = {
+FORMAT_1_RUNS = {
     **{f"gcgmmo-{step}": SavedRun(Lov1(), moo.GCGMMO(step=step), 3, 3) for step in moo.steps.RULES},
     "gcgmmo-estimated": SavedRun(FDS(3), moo.GCGMMO(step="adaptive"), 3, 2),
     "selection": SavedRun(Fonseca(), moo.SelectionGCGMMO(pop_size=6), 6, 3),
@@ -58,6 +68,12 @@ RUNS = {
     "curve-samples": SavedRun(DIFFERENCED, None, 8, 0),
     "curve-constrained": SavedRun(OUTSIDE_A_DISC, None, 8, 1),
     "surface": SavedRun(DTLZ2(4), None, 12, 2),
+}
+RUNS = {
+    **FORMAT_1_RUNS,
+    "curve-limited": SavedRun(Fonseca(), None, 8, 2, {"f1": (0.2, 0.7)}),
+    "curve-mixed": SavedRun(MIXED, None, 8, 2),
+    "curve-sparse": SavedRun(RAMPED, None, 8, 1),
 }
 
 if __name__ == "__main__":

@@ -9,12 +9,12 @@ import moosolve as moo
 from moosolve.problems import ZDT3, Lov1
 
 from .common import ROOT, assert_same
-from .saved_runs import MORE, RUNS
+from .saved_runs import FORMAT_1_RUNS, MORE, RUNS
 
 DATA = ROOT / "tests" / "data"
 FORMAT_1 = DATA / "format-1"
-METHODS = [name for name, run in RUNS.items() if run.method is not None]
-FRONTS = [name for name, run in RUNS.items() if run.method is None]
+METHODS = [name for name, run in FORMAT_1_RUNS.items() if run.method is not None]
+FRONTS = [name for name, run in FORMAT_1_RUNS.items() if run.method is None]
 
 
 def entries(path):
