@@ -1,5 +1,6 @@
 import copy
 import gzip
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -160,19 +161,27 @@ def test_a_checkpoint_resumes_exactly(make):
     assert torch.equal(train(twin, twin, restored, 4), train(net, net, balancer, 4))
 
 
+SETUPS = list(product([*MAKERS, lambda net: PSMGD(net.trunk.parameters(), period=3, head_floor=1)], [False, True]))
+
+
 def one_rank(rank, folder):
     dist.init_process_group("gloo", init_method=Path(folder, "store").as_uri(), rank=rank, world_size=2)
     paths = []
-    for make in MAKERS:
+    for make, static_graph in SETUPS:
         net = Net()
-        paths.append(train(nn.parallel.DistributedDataParallel(net), net, make(net), 7, DATA[rank::2]))
+        balancer = make(net)
+        for steps in (4, 3):  # the second wrapper's first step is not a refresh
+            replica = nn.parallel.DistributedDataParallel(net, static_graph=static_graph)
+            reached = train(replica, net, balancer, steps, DATA[rank::2])
+            del replica
+        paths.append(reached)
     torch.save(paths, Path(folder, f"rank{rank}.pt"))
     dist.destroy_process_group()
 
 
 def test_two_processes_agree_with_one_on_the_joint_batch(tmp_path):
     torch.multiprocessing.spawn(one_rank, (str(tmp_path),), nprocs=2)
-    for i, make in enumerate(MAKERS):
+    for i, (make, _) in enumerate(SETUPS):
         net = Net()
         expected = train(net, net, make(net), 7)
         for rank in range(2):

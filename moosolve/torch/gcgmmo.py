@@ -15,11 +15,13 @@ from ..subproblems.rows import Rows
 from ..subproblems.solver import Subproblems
 from ..support import checks
 from ..support.arrays import Array, dot, norm
-from .gradients import Losses, over_processes, read_losses, read_parameters, stacked, task_gradients
+from .gradients import Losses, read_losses, read_parameters, stacked, storable, task_gradients, task_keys
+from .processes import over_processes
 
 BOX_RADIUS = 3.0  # the default bound on each parameter
 FIRST_MOVE = 1.5e-3  # the default step moves each parameter about this far
 HALVED_AFTER = 3000  # steps, after which the default step moves it half as far
+HALF_PRECISION = (torch.float16, torch.bfloat16)  # too coarse for one step, so what is rounded off is carried on
 
 
 class GCGMMO:
@@ -79,6 +81,8 @@ class GCGMMO:
         self._params = [p for p, trains in self._trains.items() if trains]
         if not self._params:
             raise ValueError("every parameter is frozen")
+        if any(p.is_complex() for p in self._params):
+            raise ValueError("GCGMMO takes real parameters: hold complex ones as pairs, and use torch.view_as_complex")
         self._in_ball = checks.choice("region", region, ["box", "ball"]) == "ball"
         self._l1 = checks.number("l1", l1, "[0, inf)")
         self._l2 = checks.number("l2", l2, "[0, inf)")
@@ -89,6 +93,7 @@ class GCGMMO:
         needed = max(x.size**0.5, float(norm(x[0]))) if self._in_ball else max(BOX_RADIUS, float(np.abs(x).max()))
         self._set_radius(needed if radius is None else checks.number("radius", radius))
         self._memory: dict[str, Array] = {}
+        self._keys: list | None = None
         self.weights: Tensor | None = None
         self.theta = float("nan")
         self.steps = self.backward_passes = 0
@@ -106,12 +111,13 @@ class GCGMMO:
             raise ValueError(f"{type(self._rule).__name__} searches along the step, so step() needs a closure")
         if any(p.requires_grad != trains for p, trains in self._trains.items()):
             raise ValueError("parameters have been frozen or unfrozen, which changes the set: make a new GCGMMO")
-        tasks = read_losses(losses, self._memory["gradients"].shape[1] if self._memory else None)
+        tasks = read_losses(losses, self._memory["gradients"].shape[1] if self._memory else None, self._keys)
+        self._keys = task_keys(losses, self._keys)
         gradients = task_gradients(tasks, self._params)
         self.backward_passes += len(tasks)
         J = self._to_host(torch.cat([stacked(gradients, j, p) for j, p in enumerate(self._params)], dim=1))
         stored = self._flat()
-        x = self._subproblems.project(stored)
+        x = self._subproblems.project(stored + self._memory.get("rounded off", 0.0))
         H = self._objectives(tasks, x)
         if not (np.isfinite(J).all() and np.isfinite(H).all()):
             return
@@ -135,13 +141,15 @@ class GCGMMO:
             self._assign(x + t * d)
             try:
                 with torch.enable_grad():
-                    reached = self._objectives(read_losses(closure(), len(tasks)), x + t * d)
+                    reached = self._objectives(read_losses(closure(), len(tasks), self._keys), x + t * d)
             finally:
                 self._assign(stored)
             return np.where(rows.cap > 0, reached - H, -np.inf)
 
         t = self._rule(Line(H, theta, dot(d, d), np.array([self.steps]), memory, change))
         self._assign(x + t * d)
+        if any(p.dtype in HALF_PRECISION for p in self._params):
+            memory["rounded off"] = x + t * d - self._flat()
         self.weights = torch.tensor(solution.weights[0])
         self.theta = float(theta[0])
         self.steps += 1
@@ -154,12 +162,19 @@ class GCGMMO:
     def state_dict(self) -> dict[str, Any]:
         """The averaged gradients, the step rule's memory and the counts, for a checkpoint."""
         memory = {name: torch.tensor(a) for name, a in self._memory.items()}
-        return {"memory": memory, "radius": self.radius, "steps": self.steps, "backward_passes": self.backward_passes}
+        return {
+            "memory": memory,
+            "radius": self.radius,
+            "keys": storable(self._keys),
+            "steps": self.steps,
+            "backward_passes": self.backward_passes,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Go on from a `state_dict`."""
         self._memory = {name: a.cpu().numpy().copy() for name, a in state["memory"].items()}
         self._set_radius(state["radius"])
+        self._keys = state.get("keys")
         self.steps = state["steps"]
         self.backward_passes = state["backward_passes"]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.graph import get_gradient_edge
 
 from ..support import checks
 from ..support.arrays import Array, or_one
@@ -15,14 +16,15 @@ from ..weighting.schedule import Schedule, Weights, WeightSchedule
 from .gradients import (
     Gradients,
     Losses,
-    is_distributed,
     leaves,
-    over_processes,
     read_losses,
     read_parameters,
     stacked,
+    storable,
     task_gradients,
+    task_keys,
 )
+from .processes import end_first_pass, hidden_from_static_graphs, is_distributed, over_processes
 
 GRAM_COLUMNS = 2**18  # copied to double precision at a time, which bounds the memory of a refresh
 
@@ -85,18 +87,21 @@ class PSMGD:
         self._shared = read_parameters("shared_params", shared_params)
         self._schedule = WeightSchedule(period, smoothing)
         self._preference = read_preference(preference)
+        if any(kind.__name__ == "Aggregator" for kind in type(weighting).__mro__):  # TorchJD's, which is optional
+            raise ValueError("weighting takes a Gram matrix, not gradients: pass the aggregator's .gramian_weighting")
         self._weighting = None if weighting is None else partial(_on_tensor, weighting)
         self._normalize = normalize
         self._distributed = distributed
         self._head_floor = checks.number("head_floor", head_floor, "[0, 1]")
         self._weights = Weights.unset(1, 0)
         self._even_share = np.zeros(0)  # weights under which the shared gradients have equal norms
+        self._keys: list | None = None
         self.steps = self.backward_passes = 0
 
     @property
     def weights(self) -> Tensor | None:
         """The tasks' weights (m,), equal until a refresh has succeeded. None before the first step."""
-        return torch.tensor(self._held(), dtype=self._shared[0].dtype) if self.steps else None
+        return torch.tensor(self._held(), dtype=self._shared[0].dtype.to_real()) if self.steps else None
 
     def backward(self, losses: Losses) -> None:
         """Add the weighted gradient to each parameter's ``.grad``.
@@ -104,8 +109,10 @@ class PSMGD:
         Parameters
         ----------
         losses : list or dict of m scalar tensors, or a tensor of shape (m,)
+            A dict's keys name the tasks. `weights` and ``preference`` are in the order of the first dict.
         """
-        tasks = read_losses(losses, len(self._even_share) if self.steps else None)
+        tasks = read_losses(losses, len(self._even_share) if self.steps else None, self._keys)
+        self._keys = task_keys(losses, self._keys)
         if not self.steps:
             self._weights = Weights.unset(1, len(tasks))
             self._even_share = np.full(len(tasks), 1 / len(tasks))
@@ -115,7 +122,8 @@ class PSMGD:
         weights = self._weights
         if weights.due.any():
             heads = leaves(tasks, shared)
-            gradients = task_gradients(tasks, shared + heads)
+            with hidden_from_static_graphs(tasks) as waiting:
+                gradients = task_gradients(tasks, shared + heads)
             weights = self._schedule.refreshed(weights, self._fresh_weights(gradients, shared)[None], self.steps)
         self._weights = weights.one_step_later()
 
@@ -125,10 +133,11 @@ class PSMGD:
             mixed = {p: _mixed(gradients, j, w if j < len(shared) else w + lift) for j, p in enumerate(shared + heads)}
             if is_distributed():
                 _backward(mixed)
+                end_first_pass(waiting)
             else:
                 _accumulate(mixed)
         else:
-            _accumulate(_head_gradients(tasks, lift, shared))
+            _add_ahead(_head_gradients(tasks, lift, shared))
             _weighted_loss(tasks, w).backward()
         self.steps += 1
         self.backward_passes += len(gradients) or 1
@@ -137,6 +146,7 @@ class PSMGD:
         """The schedule's state as plain numbers, for a checkpoint."""
         arrays = vars(self._weights) | {"even_share": self._even_share}
         return {name: a.tolist() for name, a in arrays.items()} | {
+            "keys": storable(self._keys),
             "steps": self.steps,
             "backward_passes": self.backward_passes,
         }
@@ -145,6 +155,7 @@ class PSMGD:
         """Go on from a `state_dict`."""
         self._weights = Weights(*(np.array(state[name]) for name in ("held", "period", "wait")))
         self._even_share = np.array(state["even_share"])
+        self._keys = state.get("keys")
         self.steps = state["steps"]
         self.backward_passes = state["backward_passes"]
 
@@ -171,11 +182,28 @@ class PSMGD:
             return weights_of_gram(host, self._weighting, units)
 
 
+@torch.no_grad()
 def _accumulate(gradients: dict[Tensor, Tensor | None]) -> None:
-    """Add to ``.grad`` directly, since the parameters' hooks have already seen these gradients."""
+    """Add to ``.grad``, and fire only the post-accumulate hooks: the others have seen these gradients."""
     for p, g in gradients.items():
         if g is not None:
-            p.grad = torch.empty_like(p).copy_(g) if p.grad is None else p.grad.add_(g)
+            accumulator: Any = get_gradient_edge(p).node
+            accumulator(g)
+
+
+def _add_ahead(gradients: dict[Tensor, Tensor | None]) -> None:
+    """Add to ``.grad`` and fire no hook, ahead of a backward pass that will."""
+    for p, g in gradients.items():
+        if g is not None:
+            is_first_dense = p.grad is None and not g.is_sparse  # which takes the parameter's layout in memory
+            p.grad = torch.empty_like(p).copy_(g) if is_first_dense else _plus(p.grad, g)
+
+
+def _plus(total: Tensor | None, term: Tensor, weight: float = 1.0) -> Tensor:
+    """``total + weight·term``, in place if the total is dense. It is sparse only if both are."""
+    if total is None:
+        return term * weight
+    return (term * weight).add_(total) if total.is_sparse else total.add_(term, alpha=weight)
 
 
 def _backward(gradients: dict[Tensor, Tensor | None]) -> None:
@@ -193,7 +221,7 @@ def _mixed(gradients: list[Gradients], j: int, w: Array) -> Tensor | None:
     total = None
     for task, weight in zip(gradients, w.tolist(), strict=True):
         if (g := task[j]) is not None:
-            total = g * weight if total is None else total.add_(g, alpha=weight)
+            total = _plus(total, g, weight)
     return total
 
 
@@ -209,5 +237,6 @@ def _head_gradients(tasks: list[Tensor], lift: Array, shared: list[Tensor]) -> d
     if not heads:
         return {}
     loss = _weighted_loss(neglected, lift[lift > 0])
-    (gradients,) = task_gradients([loss], heads, retain_graph=True)
+    with hidden_from_static_graphs(neglected):
+        (gradients,) = task_gradients([loss], heads, retain_graph=True)
     return dict(zip(heads, gradients, strict=True))

@@ -1,0 +1,49 @@
+"""Training in several processes, beside DistributedDataParallel (DDP)."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch.distributed as dist
+from torch import Tensor
+
+from .gradients import graph_nodes
+
+
+def is_distributed() -> bool:
+    return dist.is_available() and dist.is_initialized()
+
+
+def over_processes(values: Tensor, distributed: bool) -> Tensor:
+    """The mean over the processes of a distributed run."""
+    if not (distributed and is_distributed()):
+        return values
+    values = values.clone()
+    dist.all_reduce(values)
+    return values / dist.get_world_size()
+
+
+@contextmanager
+def hidden_from_static_graphs(losses: list[Tensor]) -> Iterator[list[Any]]:
+    """Keep the passes within from counting as the first of a DDP with ``static_graph=True``. Yields those DDPs.
+
+    Such a DDP learns from its first pass which parameters get a ``.grad``, and never averages the others.
+    A pass for one task's gradient fills none. PyTorch has no public switch for this.
+    """
+    nodes = graph_nodes(losses) if is_distributed() else ()
+    wrappers = dict.fromkeys(node.ddp_weakref() for node in nodes if hasattr(node, "ddp_weakref"))
+    waiting = [ddp for ddp in wrappers if ddp.static_graph and not ddp._static_graph_delay_allreduce_enqueued]
+    for ddp in waiting:
+        ddp._static_graph_delay_allreduce_enqueued = True
+    try:
+        yield waiting
+    finally:
+        for ddp in waiting:
+            ddp._static_graph_delay_allreduce_enqueued = False
+
+
+def end_first_pass(waiting: list[Any]) -> None:
+    """Have these DDPs average their first gradients, which reached ``.grad`` without passing their outputs."""
+    for ddp in waiting:
+        ddp.reducer._delay_all_reduce()
+        ddp._static_graph_delay_allreduce_enqueued = True
