@@ -35,6 +35,11 @@ class Points(Batch):
         """Which points (k,) still move."""
         return self.status == Status.RUNNING.value  # NumPy is slow to compare with an enum
 
+    @property
+    def feasible(self) -> Array:
+        """Which points (k,) have finite values, and are not marked infeasible."""
+        return finite_rows(self.F) & (self.status != Status.INFEASIBLE.value)
+
     @classmethod
     def new(cls, X: Array, F: Array) -> "Points":
         """Points that have not moved yet."""

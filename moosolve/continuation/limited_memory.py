@@ -70,9 +70,8 @@ def solve(model: Model, goal: Goals, span: Array, tol: float, guide: Guide) -> t
         w, d = _step(target, target.offsets(F), on_the_free, metric, w)
         gradient = w @ A
         residual = norm(gradient * _is_free(model, x, gradient))
-        estimate = estimated_criticality(model, x[None], residual, norm(w @ np.abs(on_the_free)), np.array(lipschitz))[
-            0
-        ]
+        uncancelled = norm(w @ np.abs(on_the_free))
+        estimate = estimated_criticality(model, x[None], residual, uncancelled, np.array(lipschitz))[0]
         if estimate <= accuracy and target.shortfall(F, w) <= tol:
             multipliers = w @ target.blend
             proof = certify(model, x[None], F[None], J[None], multipliers[None], tol)

@@ -11,7 +11,7 @@ from ..pareto import undominated
 from ..points import Points
 from ..results.wishes import ALL_BUT_MET, Window
 from ..status import Status
-from ..support.arrays import Array, changed, count, finite_rows
+from ..support.arrays import Array, changed, count
 from .archive import Archive, dominated, scaled
 
 AT_THE_EDGE, SHORT = 1e-5, 1e-3  # of the ranges: a point this near has reached an edge, and one this far stops short
@@ -34,8 +34,7 @@ class Edges:
 def sifted(found: Archive, edges: Edges, window: Window, spread: Array) -> tuple[Archive, Edges]:
     """The points inside that no shadow dominates, or else the nearest, and the edges with any new shadows."""
     points = found.points
-    is_feasible = finite_rows(points.F) & (points.status != Status.INFEASIBLE.value)
-    is_feasible |= is_only_outside(points, window)
+    is_feasible = points.feasible | is_only_outside(points, window)
     lacking = np.maximum(ALL_BUT_MET * spread - (window.ceiling - window.floor) / 2, 0.0)
     roomy = window.inset(-lacking)  # equal limits leave no room of their own
 
@@ -56,7 +55,7 @@ def sifted(found: Archive, edges: Edges, window: Window, spread: Array) -> tuple
 def _nearest(outside: Points, window: Window, spread: Array) -> Points:
     """It is marked infeasible, unless it is all but inside."""
     best = outside.take(undominated(outside.F))
-    nearest = best.take((window.excess(best.F) / spread).max(axis=1).argmin(axis=0, keepdims=True))
+    nearest = best.take(np.array([window.nearest_row(best.F, spread)]))
     excess = window.excess(nearest.F)
     status = nearest.status if (excess <= ALL_BUT_MET * spread).all() else np.array([Status.INFEASIBLE.value])
     return nearest.replace(status=status, violation=excess.max(axis=1))

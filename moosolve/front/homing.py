@@ -14,6 +14,7 @@ from ..support.arrays import Array, count
 from . import seeding
 from .request import Request
 from .seeding import Seeds
+from .window import may_meet_limits_exactly
 
 MARGIN = 5e-8  # of a limit, or of the range if that is less: goals aim so far inside, and further after a miss
 STRICTER = 0.03  # of the tolerance after a miss, so that the solver takes a step
@@ -61,10 +62,9 @@ class Homing:
 
     def _within_the_window(self, whole: Request, x: Array) -> tuple[Points, Goals, Array]:
         """The goal, and again with an objective pinned or a wider margin while it ends outside."""
-        program = self.model.domain.program
         limits = np.minimum(np.abs(whole.window.floor), np.abs(whole.window.ceiling))
         margin = MARGIN * np.where(limits > 0, np.minimum(limits, whole.span), whole.span)
-        margin *= program is None or not program.is_discrete  # whole numbers can meet a limit exactly
+        margin *= not may_meet_limits_exactly(self.model)
         pinned, misses = np.zeros(self.model.m, int), 0
         for _ in range(MOST_GOALS):
             request = whole.with_hopes_as_limits(self._feasible.F)
@@ -103,7 +103,7 @@ class Homing:
 
     @property
     def _feasible(self) -> Points:
-        return self.known.take((self.known.status != Status.INFEASIBLE.value) & np.isfinite(self.known.F).all(axis=1))
+        return self.known.take(self.known.feasible)
 
     def _solved(self, goal: Goals, span: Array, strictness: float = 1.0) -> Points:
         outcomes, self.guide = continuation.solve(self.model, goal, span, strictness * self.tol, self.guide)

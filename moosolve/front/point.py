@@ -19,7 +19,7 @@ from ..model.preparation import origin_of
 from ..points import Points
 from ..results.wishes import Preference, Window
 from ..status import Status
-from ..support.arrays import Array, changed, count
+from ..support.arrays import Array, changed, count, finite_rows
 from . import seeding
 from .archive import scaled
 from .edges import is_only_outside
@@ -231,7 +231,7 @@ def _seeds(model: Model, run: Run, given: Array | None) -> tuple[Seeds, int]:
             drawn, inflections = seeding.along_a_line(model, near)
         except OutOfBudget:
             drawn, inflections = seeding.draw(model, run.rng(-1), near, count=1), 0
-        if not np.isfinite(drawn.points.F).all(axis=1).any():
+        if not finite_rows(drawn.points.F).any():
             drawn = seeding.draw(model, run.rng(-1), near)
     seeds = Seeds.join([*own, drawn])
     require_finite(model, seeds.points.F)

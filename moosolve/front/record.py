@@ -89,7 +89,10 @@ class Record:
         has_missed = (outcomes.label == Purpose.END.value) & (outcomes.points.status == Status.STALLED.value)
         has_missed |= (outcomes.label == Purpose.EXACT_END.value) & (outcomes.points.status == Status.INFEASIBLE.value)
         is_cheap = self.evaluations <= CHEAP_GOAL * (self.goals + len(counts))
-        is_far_ahead = _is_far_ahead(outcomes, before) or (is_cheap and _has_crossed_a_gap(outcomes, before))
+        follows_a_search = count(before.status == Status.UNPROVEN.value) > 0
+        is_far_ahead = follows_a_search and (
+            _is_far_ahead(outcomes, before) or (is_cheap and _has_crossed_a_gap(outcomes, before))
+        )
         return changed(
             self,
             tried=self.tried + len(status),
@@ -123,8 +126,6 @@ def cost_of_a_goal(model: Model, steps: int) -> int:
 
 def _is_far_ahead(outcomes: Outcomes, before: Points) -> bool:
     """Whether polishing has moved most points far, or a goal beside it has reached where the search did not."""
-    if not count(before.status == Status.UNPROVEN.value):
-        return False
     is_proven = outcomes.points.status == Status.CONVERGED.value
     is_polished = is_proven & (outcomes.label == Purpose.POLISH.value)
     is_edge = is_proven & np.isin(outcomes.label, (Purpose.EDGE, Purpose.EXACT_END))
@@ -138,8 +139,6 @@ def _is_far_ahead(outcomes: Outcomes, before: Points) -> bool:
 
 def _has_crossed_a_gap(outcomes: Outcomes, before: Points) -> bool:
     """Whether a goal at the edge of a wide gap has run on to its other side, so that the front is there too."""
-    if not count(before.status == Status.UNPROVEN.value):
-        return False
     edges = outcomes.take((outcomes.label == Purpose.EDGE.value) & (outcomes.points.status == Status.CONVERGED.value))
     if len(edges.label) == 0:
         return False

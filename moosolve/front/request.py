@@ -9,7 +9,6 @@ import numpy as np
 from ..points import Points
 from ..results.wishes import ALL_BUT_MET, Preference, Window
 from ..sqp import FAINT, Goals, Role
-from ..status import Status
 from ..support.arrays import Array, count, finite_rows
 from .spreading import nearest
 
@@ -36,12 +35,12 @@ class Request:
         """Among values (k, m): the preferred of those inside the window, or else the nearest to it."""
         inside = np.flatnonzero(self.window.holds(F))
         if len(inside) == 0:
-            return int((self.window.excess(F) / self.span).max(axis=1).argmin())
+            return self.window.nearest_row(F, self.span)
         return int(inside[self.preference.best_row(F[inside], self.best, self.span)])
 
     def best_of(self, points: Points) -> Points:
         """One point, which is feasible if any is."""
-        rows = np.flatnonzero(finite_rows(points.F) & (points.status != Status.INFEASIBLE.value))
+        rows = np.flatnonzero(points.feasible)
         if len(rows) == 0:
             return points.take(np.where(finite_rows(points.F), points.violation, np.inf).argmin(axis=0, keepdims=True))
         return points.take(rows[[self.best_row(points.F[rows])]])

@@ -110,8 +110,9 @@ def along_a_line(model: Model, near: Array) -> tuple[Seeds, int]:
     first = np.where(generic_direction(len(low)) > 0, low, high)
     ends = model.subproblems.project(np.array([first, low + high - first]))
     X = model.domain.rounded(ends[0] + np.linspace(*LINE, POINTS_ON_A_LINE)[:, None] * (ends[1] - ends[0]))
-    bends = np.diff(model.joint_smooth_values(X), 2, axis=0)
-    slopes = np.fmax.reduce(np.abs(np.diff(model.joint_smooth_values(X), axis=0)))
+    changes = np.diff(model.joint_smooth_values(X), axis=0)
+    bends = np.diff(changes, axis=0)
+    slopes = np.fmax.reduce(np.abs(changes))
     signs = [np.sign(each[np.abs(each) > STRAIGHT * slope]) for each, slope in zip(bends.T, slopes, strict=True)]
     inflections = max(count(np.diff(each) != 0) for each in signs)
     return seeds_of(model, X, model.values(X), is_promising=False), inflections

@@ -75,9 +75,8 @@ class FrontTracer(Method[FrontState]):
         is_wavy = False
         try:
             drawn = seeding.draw(model, run.rng(-1), near)
-            if (
-                model.window is not None and model.budget.left > TOO_FEW_FOR_DESCENT
-            ):  # it hides the gaps that would tell
+            # A window hides the gaps that would tell of local fronts.
+            if model.window is not None and model.budget.left > TOO_FEW_FOR_DESCENT:
                 is_wavy = seeding.along_a_line(model, near)[1] >= seeding.WAVY
         except OutOfBudget:
             with model.budget.without_deadline():  # a result needs a point

@@ -33,7 +33,6 @@ MOST_TRIES = 6  # for each floor
 def within(goals: Goals, edges: Edges, model: Model, span: Array) -> Goals:
     """The goals, with the ceilings as limits."""
     assert model.window is not None
-    is_discrete = model.domain.program is not None and model.domain.program.is_discrete
     ceiling = model.window.inset(MARGIN * span).ceiling
     if model.m == 2 and edges.shadows is not None:
         ceiling = np.minimum(ceiling, _past_the_shadows(edges.shadows.F, model.window, span))
@@ -46,9 +45,14 @@ def within(goals: Goals, edges: Edges, model: Model, span: Array) -> Goals:
         role = np.where(is_limited, Role.LIMIT.value, goals.role)
         return goals.replace(role=role, reference=np.where(is_limited, lowered, reference))
 
-    if is_discrete and count(is_limited):  # whole numbers can meet a limit exactly
+    if may_meet_limits_exactly(model) and count(is_limited):
         return Goals.join([limited(ceiling), limited(ceiling + MARGIN * span).where(is_limited.any(axis=1))])
     return limited(ceiling)
+
+
+def may_meet_limits_exactly(model: Model) -> bool:
+    """A mixed-integer solver's whole numbers can, so a margin would shut such points out."""
+    return model.domain.program is not None and model.domain.program.is_discrete
 
 
 def has_a_floor_on_a_surface(model: Model) -> Array:
@@ -157,6 +161,6 @@ def nearest_goal(X: Array, F: Array, window: Window, spread: Array) -> list[Goal
     has_ceiling = window.ceiling < np.inf
     if count(has_ceiling) < 2:  # an end is the nearest
         return []
-    start = X[(window.excess(F) / spread).max(axis=1).argmin(axis=0, keepdims=True)]
+    start = X[[window.nearest_row(F, spread)]]
     role = np.where(has_ceiling, Role.MINIMISE.value, Role.IGNORE.value)
     return [Goals.new(start, len(role), role, np.where(has_ceiling, window.ceiling, np.nan), label=Purpose.WINDOW)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..results.yardstick import Yardstick
 from ..support import checks
-from ..support.arrays import Array, count
+from ..support.arrays import Array, count, finite_rows
 from .fronts import front
 from .panels import grid_of_panels
 from .parallel import INCHES_PER_AXIS, Scales
@@ -93,7 +93,7 @@ def _worth_showing(table: Table, yardstick: Yardstick) -> Array:
     """The best values, and those of the table that are near them, all minimised."""
     F = table.F * table.signs
     is_near = (np.abs(yardstick.scaled(F) - 0.5) <= 0.5 + REACH).all(axis=1)
-    return np.vstack([yardstick.best, F[is_near if len(yardstick.best) > 1 else np.isfinite(F).all(axis=1)]])
+    return np.vstack([yardstick.best, F[is_near if len(yardstick.best) > 1 else finite_rows(F)]])
 
 
 def _draw(panel: Any, result: Any, table: Table, truth: Any, yardstick: Yardstick, shown: Array) -> None:

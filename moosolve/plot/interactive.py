@@ -93,9 +93,8 @@ def _parallel_axes(columns: list[tuple[str, Array]], colours: dict) -> dict:
         "line": colours,
         "domain": {"y": BELOW},
         "labelangle": -30 * is_crowded,
-        "rangefont": {
-            "color": "rgba(0, 0, 0, 0)"
-        },  # the ends of a scale would repeat its ticks, and run into each other
+        # The ends of a scale would repeat its ticks, and run into each other.
+        "rangefont": {"color": "rgba(0, 0, 0, 0)"},
     }
 
 

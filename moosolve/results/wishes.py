@@ -83,6 +83,10 @@ class Window:
         """By how much (k, m) values lie outside."""
         return np.maximum(np.maximum(F - self.ceiling, self.floor - F), 0.0)
 
+    def nearest_row(self, F: Array, span: Array) -> int:
+        """Among values (k, m), the one whose worst excess is the least share of these ranges."""
+        return int((self.excess(F) / span).max(axis=1).argmin())
+
     def holds(self, F: Array) -> Array:
         return np.logical_and.reduce((F >= self.floor) & (F <= self.ceiling), axis=-1)
 

@@ -59,8 +59,10 @@ def calibration_of(earlier: Result) -> Calibration | None:
 
 def _settings_of(earlier: Result) -> Settings | None:
     checkpoint = earlier.checkpoint
-    if checkpoint is None or isinstance(checkpoint, RunCheckpoint):
-        return None if checkpoint is None else checkpoint.settings
+    if checkpoint is None:
+        return None
+    if isinstance(checkpoint, RunCheckpoint):
+        return checkpoint.settings
     try:
         return read_settings(checkpoint.packed())
     except (KeyError, TypeError, ValueError):  # damaged, or from a newer version
